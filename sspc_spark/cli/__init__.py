@@ -1,0 +1,1 @@
+"""The sspc command: parse, call a pipeline, present."""

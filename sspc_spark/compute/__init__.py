@@ -1,0 +1,1 @@
+"""What all the mathematics stands on: compiling, threads, passes over rows, samples."""

@@ -1,0 +1,1 @@
+"""Density-based subspace clustering on arrays."""

@@ -1,0 +1,1 @@
+"""Spark plans: where the mathematics runs."""

@@ -1,0 +1,71 @@
+"""How an option is declared. The command, config files and estimators all read these fields."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from sspc_spark.errors import UserError
+
+
+def option(
+    default: Any,
+    help: str,
+    parse: Callable[[Any], Any] = str,
+    *,
+    metavar: str | None = None,
+    repeatable: bool = False,
+) -> Any:
+    """A field of an `Options` class. A `False` default makes a switch.
+
+    `parse` takes text, a Python value or its own result, and raises ValueError with what it
+    expected. A repeatable option becomes a tuple, parsed item by item.
+    """
+    metadata = {"help": help, "parse": parse, "metavar": metavar, "repeatable": repeatable}
+    return field(default=default, metadata=metadata)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Parses and checks its fields on construction. None stands for the default."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            if value is None:
+                value = declared.default
+            if value is not None:
+                value = _parsed(declared.name, value, declared.metadata)
+            object.__setattr__(self, declared.name, value)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse options that contradict each other."""
+
+    @classmethod
+    def taken_from(cls, values: Mapping[str, Any]) -> Self:
+        """From those of `values` that are this class's options."""
+        return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+
+    def as_json(self) -> dict[str, Any]:
+        """The options as plain values, from which the class builds an equal object."""
+        return {f.name: _plain(getattr(self, f.name)) for f in fields(self)}
+
+
+def _parsed(name: str, value: Any, metadata: Mapping[str, Any]) -> Any:
+    parse = metadata["parse"]
+    try:
+        if metadata["repeatable"]:
+            return tuple(parse(item) for item in ([value] if isinstance(value, str) else value))
+        return parse(value)
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise UserError(f"{flag(name)} cannot be {value!r}: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, bool | int | float | None) else str(value)

@@ -1,0 +1,1 @@
+"""Sparse subspace clustering on arrays."""
