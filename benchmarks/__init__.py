@@ -1,0 +1,1 @@
+"""Benchmarks: run each from the project's root with `python -m benchmarks.<name>`."""
