@@ -1,5 +1,7 @@
 """How an option is declared. The command, config files and estimators all read these fields."""
 
+import csv
+import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -25,7 +27,8 @@ def option(
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    """An option's name on the command line, where each subspace is given by its own flag."""
+    return "--subspace" if name == "subspaces" else "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,18 @@ class Options:
         """The options as plain values, from which the class builds an equal object."""
         return {f.name: _plain(getattr(self, f.name)) for f in fields(self)}
 
+    def as_flags(self) -> list[str]:
+        """The command-line words for the options that differ from their defaults."""
+        words = []
+        for declared in fields(self):
+            name, value = declared.name, getattr(self, declared.name)
+            default = declared.default
+            if value == (None if default is None else _parsed(name, default, declared.metadata)):
+                continue
+            for item in value if declared.metadata["repeatable"] else [value]:
+                words += [flag(name)] if item is True else [flag(name), _word(item)]
+        return words
+
 
 def _parsed(name: str, value: Any, metadata: Mapping[str, Any]) -> Any:
     parse = metadata["parse"]
@@ -61,7 +76,7 @@ def _parsed(name: str, value: Any, metadata: Mapping[str, Any]) -> Any:
         if metadata["repeatable"]:
             return tuple(parse(item) for item in ([value] if isinstance(value, str) else value))
         return parse(value)
-    except (ValueError, TypeError, ArithmeticError) as error:
+    except (ValueError, TypeError, ArithmeticError, csv.Error) as error:
         raise UserError(f"{flag(name)} cannot be {value!r}: {error}") from None
 
 
@@ -69,3 +84,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     return value if isinstance(value, bool | int | float | None) else str(value)
+
+
+def _word(value: Any) -> str:
+    if not isinstance(value, tuple):
+        return str(value)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(value)
+    return line.getvalue()

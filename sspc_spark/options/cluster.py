@@ -1,0 +1,17 @@
+"""The options of the cluster job, beyond those of the search itself."""
+
+from dataclasses import dataclass
+
+from sspc_spark.options.declare import Options, option
+from sspc_spark.options.values import one_of, switch
+
+
+@dataclass(frozen=True)
+class ClusterOptions(Options):
+    plan: str = option(
+        "auto",
+        "broadcast copies the table to each executor; partitioned spreads its rows",
+        one_of("auto", "broadcast", "partitioned"),
+    )
+    csv: bool = option(False, "also write the input with each row's cluster, as CSV", switch)
+    dry_run: bool = option(False, "show what would be read and what it would cost", switch)

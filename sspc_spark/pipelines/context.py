@@ -1,0 +1,71 @@
+"""What every job runs in: its common options, its clock, and Spark once it is needed."""
+
+import logging
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from sspc_spark.distributed.session import start_spark
+from sspc_spark.errors import UserError
+from sspc_spark.options.common import CommonOptions
+from sspc_spark.options.declare import Options
+from sspc_spark.redaction import without_credentials
+from sspc_spark.tables.storage import Folder, folder_at
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+log = logging.getLogger(__name__)
+
+
+class Context:
+    def __init__(self, common: CommonOptions) -> None:
+        self.common = common
+        self.timings: dict[str, float] = {}
+        self._began = time.perf_counter()
+        self._session: SparkSession | None = None
+        self._owns_session = False
+
+    def spark(self, light: bool = False) -> "SparkSession":
+        """The session of the calling program if it has one, else one that `close` will stop."""
+        if self._session is None and "pyspark.sql" in sys.modules:
+            self._session = sys.modules["pyspark.sql"].SparkSession.getActiveSession()
+        if self._session is None:
+            with self.stage("Starting Spark"):
+                conf = dict(setting.split("=", 1) for setting in self.common.conf)
+                master, verbose = self.common.master, self.common.verbose
+                self._session = start_spark(master, conf, light=light, verbose=verbose)
+            self._owns_session = True
+        return self._session
+
+    def output(self) -> Folder:
+        if self.common.output is None:
+            raise UserError("--output is needed: name the folder to write")
+        return folder_at(self.common.output, self.spark)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Announce a stage and time it."""
+        log.info(name)
+        began = self.seconds
+        yield
+        key = name.lower().replace(" ", "_")
+        self.timings[key] = round(self.timings.get(key, 0) + self.seconds - began, 3)
+
+    def command(self, words: Sequence[str], *options: Options) -> str:
+        """The command that repeats this job, less Spark's settings, which may hold secrets."""
+        flags = [word for group in options for word in group.as_flags()]
+        output = ["--output", self.common.output] if self.common.output else []
+        return shlex.join(map(without_credentials, ["sspc", *words, *flags, *output]))
+
+    def close(self) -> None:
+        if self._session is not None and self._owns_session:
+            with suppress(Exception):  # after Ctrl-C the JVM's socket may be in any state
+                self._session.stop()
