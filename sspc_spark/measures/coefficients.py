@@ -67,7 +67,7 @@ def score_coefficients(coefficients: Any, labels: Any, *, represented: str) -> C
 def score_rows(
     classes: np.ndarray, rows: np.ndarray, drawn_from: np.ndarray, weights: np.ndarray
 ) -> RowScores:
-    """Row `rows[i]`, a position in `classes`, has `weights[i]` on a row of class `drawn_from[i]`."""
+    """Row `rows[i]` of `classes` has `weights[i]` on a row of class `drawn_from[i]`."""
     sizes = np.abs(weights) * ((classes[rows] >= 0) & (drawn_from >= 0))
     foreign = sizes * (classes[rows] != drawn_from)
     whole = np.bincount(rows, sizes, len(classes))

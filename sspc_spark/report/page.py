@@ -1,0 +1,129 @@
+"""The shell of every page: one HTML file that needs no network, and in which text stays text.
+
+Charts are Plotly figures, written as plain dicts and drawn in the browser. Only the script in
+the `plotly` package is used: importing the package would cost more than making the page.
+"""
+
+import base64
+import gzip
+import html
+import importlib.util
+import json
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sspc_spark.report.wording import printable, shortened
+
+# Blue, orange and grey stay apart under every common kind of colour blindness.
+BLUE, ORANGE, GREY, INK = "#0072b2", "#e69f00", "#b4bcc6", "#1c2530"
+SEQUENTIAL = [[0, "#f1f6fa"], [0.5, "#6fb1d8"], [1, "#06456e"]]
+DIVERGING = [[0, "#0a5a96"], [0.25, "#6fb1d8"], [0.5, "#cfcfcf"], [0.75, "#f0b04a"], [1, "#a85400"]]
+
+# Should text ever be taken for markup, the browser still fetches nothing.
+_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
+_POLICY += "img-src data: blob:; base-uri 'none'; form-action 'none'"
+
+
+class Html(str):
+    """Markup. Any other string is text, and is escaped wherever it is put."""
+
+
+def tag(name: str, *content: Any, **attributes: Any) -> Html:
+    """An element. Content is `Html`, text, None or lists of them; `class_` stands for `class`."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(printable(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Html(f"<{name}{written}>{_markup(content)}</{name}>")
+
+
+def section(heading: str, *content: Any, lead: str | None = None) -> Html:
+    return tag("section", tag("h2", heading), lead and tag("p", lead, class_="lead"), *content)
+
+
+def tiles(figures: Iterable[tuple[str, str]]) -> Html:
+    """A row of headline figures, each a value and what it is."""
+    cards = [tag("div", tag("b", value), tag("span", meaning)) for value, meaning in figures]
+    return tag("div", cards, class_="tiles")
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Html:
+    head = tag("thead", tag("tr", [tag("th", heading) for heading in headings]))
+    body = tag("tbody", [tag("tr", [tag("td", cell) for cell in row]) for row in rows])
+    return tag("div", tag("table", head, body), class_="scroll")
+
+
+def chart(traces: list[dict[str, Any]], layout: dict[str, Any], description: str) -> Html:
+    """A Plotly figure; arrays may be NumPy's. Put users' text through `chart_text` first.
+
+    `layout` needs a `height`. `description` is for those who cannot see the chart.
+    """
+    figure = json.dumps(_plain({"data": traces, "layout": layout}), separators=(",", ":"))
+    data = tag("script", Html(figure.replace("<", "\\u003c")), type="application/json")
+    height = f"height:{layout['height']}px"
+    return tag("div", data, class_="chart", style=height, role="img", aria_label=description)
+
+
+def chart_text(text: str, longest: int = 60) -> str:
+    """Users' text for a chart, where Plotly would act on tags, `%{...}` and `$...$`."""
+    escaped = html.escape(shortened(printable(text), longest), quote=False)
+    return escaped.replace("%", "&#37;").replace("$", "&#36;")
+
+
+def page(title: str, subtitle: str, *content: Any) -> str:
+    header = tag("header", tag("p", subtitle), tag("h1", title))
+    body = tag("main", header, tag("noscript", "The charts need JavaScript."), *content)
+    scripts = []
+    if '<div class="chart"' in body:
+        scripts = [
+            tag("script", Html(_packed_plotly()), id="plotly", type="application/gzip"),
+            tag("script", _asset("page.js")),
+        ]
+    head = tag(
+        "head",
+        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
+        Html(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
+        tag("title", f"{title}: {subtitle}"),
+        tag("style", _asset("page.css")),
+    )
+    return "<!doctype html>\n" + tag("html", head, tag("body", body, scripts), lang="en") + "\n"
+
+
+def _markup(content: Any) -> str:
+    if isinstance(content, Html):
+        return content
+    if isinstance(content, list | tuple):
+        return "".join(map(_markup, content))
+    return "" if content is None else html.escape(printable(content))
+
+
+def _plain(value: Any) -> Any:
+    """As JSON has it: lists for arrays, and null for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _asset(name: str) -> Html:
+    return Html(files("sspc_spark.report").joinpath(name).read_text(encoding="utf-8"))
+
+
+@cache
+def _packed_plotly() -> str:
+    """plotly.js is nearly 5 MB as it comes, and under half of that this way."""
+    package = importlib.util.find_spec("plotly")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("reports need the plotly package", name="plotly")
+    script = Path(package.origin).with_name("package_data") / "plotly.min.js"
+    return base64.b64encode(gzip.compress(script.read_bytes(), 1, mtime=0)).decode()
