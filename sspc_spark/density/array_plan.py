@@ -1,6 +1,7 @@
 """The plan for a table that fits in memory: each query is one piece of work."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 from sspc_spark.compute.source import Source, gather
 from sspc_spark.compute.threads import Spread
 from sspc_spark.density.clusters import Cluster
-from sspc_spark.density.dbscan import dbscan
 from sspc_spark.density.plan import Choice, Outline, Query
 
 
@@ -24,17 +24,28 @@ class _Boxed(NamedTuple):
     high: np.ndarray
 
 
-def _answer(shared: _Columns, query: Query) -> list[_Boxed]:
+def _components(shared: _Columns, query: Query) -> tuple[list[Cluster], int]:
+    """The query's clusters, and how many components were too small to be one."""
+    from sspc_spark.density.dbscan import dbscan  # a Spark driver never needs the kernels
+
     columns, eps, tau = query.subspace
     points = np.stack([shared.values[column] for column in columns]).T
     admitted = np.flatnonzero(query.admits(points))
-    points = np.ascontiguousarray(points[admitted])
-    answers = []
-    for rows, cores in dbscan(points, eps, tau, shared.metric, query.min_size):
-        cluster = Cluster(columns, eps, tau, admitted[rows], admitted[cores])
-        inside = points[cores]
-        answers.append(_Boxed(cluster, inside.min(axis=0), inside.max(axis=0)))
-    return answers
+    found = dbscan(np.ascontiguousarray(points[admitted]), eps, tau, shared.metric, 1)
+    clusters = [
+        Cluster(columns, eps, tau, admitted[rows], admitted[cores])
+        for rows, cores in found
+        if len(cores) >= query.min_size
+    ]
+    return clusters, len(found) - len(clusters)
+
+
+def _boxed(shared: _Columns, query: Query) -> list[_Boxed]:
+    boxed = []
+    for cluster in _components(shared, query)[0]:
+        cores = np.stack([shared.values[column][cluster.cores] for column in cluster.columns])
+        boxed.append(_Boxed(cluster, cores.min(axis=1), cores.max(axis=1)))
+    return boxed
 
 
 class ArrayPlan:
@@ -44,19 +55,21 @@ class ArrayPlan:
         self.spread = spread
         self._found: dict[tuple[Query, int], Cluster] = {}
 
-    def _solve(self, queries: Sequence[Query]) -> tuple[np.ndarray, list[list[_Boxed]]]:
+    def _solve(self, work: Callable, queries: Sequence[Query]) -> tuple[np.ndarray, list]:
         needed = sorted({column for query in queries for column in query.subspace.columns})
         keys, values = gather(self.source, needed)
         by_column = dict(zip(needed, np.ascontiguousarray(values.T), strict=True))
-        return keys, self.spread(_answer, _Columns(by_column, self.metric), queries)
+        return keys, self.spread(work, _Columns(by_column, self.metric), queries)
 
-    def every_cluster(self, queries: Sequence[Query]) -> list[Cluster]:
-        return [boxed.cluster for answers in self._solve(queries)[1] for boxed in answers]
+    def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> list[Cluster]:
+        solved = self._solve(_components, queries)[1]
+        counts["dropped_below_min_size"] += sum(dropped for _, dropped in solved)
+        return [cluster for clusters, _ in solved for cluster in clusters]
 
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         if not queries:
             return []
-        keys, solved = self._solve(queries)
+        keys, solved = self._solve(_boxed, queries)
         is_watched = np.isin(keys, watched)
 
         def outline(query: Query, boxed: _Boxed) -> Outline:

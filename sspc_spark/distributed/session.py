@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
@@ -55,10 +57,15 @@ def start_spark(
     is_local = re.fullmatch(r"local(\[.*\])?", settings.get("spark.master") or "local")
     for key, value in (_defaults(verbose) | (_local_defaults() if is_local else {})).items():
         settings.setIfMissing(key, value)
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         return SparkSession.builder.config(conf=settings).getOrCreate()
     except Exception as error:  # py4j and pyspark have many kinds, all with one remedy
         raise UserError(f"Spark did not start: {root_cause(error)}") from None
+    finally:
+        # pyspark's own handler calls the JVM on a socket that is in use, and fails in its turn.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
 
 
 def root_cause(error: Exception) -> str:

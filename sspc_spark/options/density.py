@@ -45,9 +45,14 @@ class DensityOptions(Options):
     time_budget: float = option("30m", "refuse work predicted to take longer", seconds)
     seed: int = option(0, "fixes every sample", whole_number(0))
 
+    @property
+    def kind(self) -> str:
+        """concise, exhaustive, or subspace, which overrides `search`."""
+        return "subspace" if self.subspaces else self.search
+
     def require_density(self) -> None:
         """Only the concise search chooses eps and tau."""
-        if (self.subspaces or self.search == "exhaustive") and None in (self.eps, self.tau):
+        if self.kind != "concise" and None in (self.eps, self.tau):
             asked = "--subspace" if self.subspaces else "--search exhaustive"
             raise UserError(f"{asked} needs both --eps and --tau, for example --eps 5 --tau 1%")
 

@@ -90,10 +90,10 @@ def _is_finished(folder: Folder) -> bool:
 def _restore(target: Folder) -> None:
     """Put back the earlier folder if a swap was stopped half way."""
     earlier = _beside(target, "old")
-    if _is_finished(earlier) and not _is_finished(target):
-        if target.exists(MARKER) or not target.names():
-            target.delete()
-            earlier.move_to(target)
+    stopped = _is_finished(earlier) and not _is_finished(target)
+    if stopped and (target.exists(MARKER) or not target.names()):
+        target.delete()
+        earlier.move_to(target)
 
 
 def _recover(target: Folder) -> None:

@@ -1,0 +1,75 @@
+"""The `sspc` entry point: choose a command, run it, and turn failures into one message."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from sspc_spark.cli.arguments import parse_command
+from sspc_spark.cli.progress import progress_shown
+from sspc_spark.errors import UserError
+from sspc_spark.options.common import CommonOptions
+from sspc_spark.redaction import without_credentials
+from sspc_spark.report.wording import printable
+
+# Each is a module here with SUMMARY, ARGUMENTS, OPTIONS and run(values, context) -> str.
+COMMANDS = ("cluster", "demo")
+
+INTERRUPTED = 130
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        command, values = parse_command(COMMANDS, sys.argv[1:] if words is None else words)
+        common = CommonOptions.taken_from(values)
+    except UserError as error:
+        return _failed(str(error), error.status)
+    from sspc_spark.pipelines.context import Context  # after parsing, to keep --help quick
+
+    try:
+        with _stopping_cleanly() as stops, progress_shown(), closing(Context(common)) as context:
+            result = command.run(values, context)
+    except (Exception, KeyboardInterrupt) as error:
+        if stops:  # py4j may have turned the interrupt into an error of its own
+            return _failed("stopped", INTERRUPTED)
+        if isinstance(error, UserError):
+            return _failed(str(error), error.status)
+        if common.verbose or not _comes_from_outside(error):
+            raise
+        from sspc_spark.distributed.session import root_cause
+
+        return _failed(f"{root_cause(error)} (--verbose shows more)", 1)
+    sys.stdout.buffer.write(f"{result}\n".encode(sys.stdout.encoding, "replace"))
+    sys.stdout.flush()
+    return 0
+
+
+def _failed(message: str, status: int) -> int:
+    lines = without_credentials(message).split("\n")
+    print("sspc:", "\n".join(map(printable, lines)), file=sys.stderr)
+    return status
+
+
+def _comes_from_outside(error: BaseException) -> bool:
+    """A failure of the machine or of Spark, such as a full disk, and so no fault to trace."""
+    library = type(error).__module__.partition(".")[0]
+    return isinstance(error, OSError | MemoryError) or library in ("py4j", "pyspark")
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[list[int]]:
+    """Make Ctrl-C and a scheduler's SIGTERM unwind alike; gives the signals that came."""
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        raise KeyboardInterrupt
+
+    on_main = threading.current_thread() is threading.main_thread()
+    before = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if on_main}
+    try:
+        yield stops
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,80 @@
+"""The cluster job: read, scale, search under a plan, and store the run."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from sspc_spark.density.scaling import fit_scaling
+from sspc_spark.density.search import named_queries
+from sspc_spark.distributed.deadline import deadline
+from sspc_spark.options.cluster import ClusterOptions
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.options.reading import ReadingOptions
+from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.results.store import SCRATCH, Job, store_run
+from sspc_spark.pipelines.searching import Search, settle_plan
+from sspc_spark.report.findings import Findings
+from sspc_spark.tables.publishing import check_free, publishing
+from sspc_spark.tables.reading import read_table
+from sspc_spark.tables.rows import LocalRows
+from sspc_spark.tables.storage import Folder
+from sspc_spark.tables.table import Table
+
+
+@dataclass(frozen=True)
+class ClusterJob:
+    input: str
+    reading: ReadingOptions
+    density: DensityOptions
+    options: ClusterOptions
+
+
+def run_cluster(context: Context, job: ClusterJob) -> Findings:
+    job.density.require_density()
+    output = context.output()
+    check_free(output, context.common.overwrite)
+    with read_input(context, job) as table, publishing(output, context.common.overwrite) as folder:
+        return cluster_table(context, job, table, folder)
+
+
+@contextmanager
+def read_input(context: Context, job: ClusterJob) -> Iterator[Table]:
+    named = [str(name) for subspace in job.density.subspaces for name in subspace]
+    with context.stage("Reading"):
+        table = read_table(job.input, job.reading, context.spark, named=named)
+    try:
+        if named:
+            named_queries(job.density, table.features, table.count)  # refuses before Spark starts
+        yield table
+    finally:
+        table.release()
+
+
+def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folder) -> Findings:
+    """Cluster a table that has been read, and store the run in `folder`."""
+    spark = context.spark(isinstance(table.rows, LocalRows) and job.options.plan != "partitioned")
+    plan, reason = settle_plan(spark, table, job.density, job.options.plan)
+    if plan == "broadcast":
+        table = table.brought_here()
+    with context.stage("Scaling"):
+        scaling = fit_scaling(table, job.density.scale)
+    counts: Counter[str] = Counter()
+    scratch = folder.child(SCRATCH).child("search").uri
+    with ExitStack() as stack:
+        with context.stage("Searching"), deadline(spark, job.density.time_budget):
+            search = Search(spark, table, scaling, job.density, counts)
+            clustering = stack.enter_context(search.under(plan, scratch))
+        settings = job.density.as_json() | job.options.as_json() | job.reading.as_json()
+        record = Job(
+            input=job.input,
+            command=context.command(["cluster", job.input], job.density, job.options, job.reading),
+            search=job.density.kind,
+            settings=settings | {"min_size": job.density.fewest_cores(table.count)},
+            metric=job.density.metric,
+            csv=job.options.csv,
+            counts=counts,
+            notes=[reason] if reason else [],
+            details={"plan": plan},
+        )
+        return store_run(context, folder, table, clustering, record)

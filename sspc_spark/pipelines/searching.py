@@ -1,0 +1,83 @@
+"""Choosing a plan and running a search under it, for the command and for pyspark.ml."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sspc_spark.density.scaling import Scaling
+from sspc_spark.density.search import find_clusters, named_queries
+from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.distributed.plans import check_broadcast, choose_plan
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.pipelines.results.clustering import (
+    Clustering,
+    Definitions,
+    from_clusters,
+    from_members,
+)
+from sspc_spark.tables.table import Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def settle_plan(
+    spark: "SparkSession", table: Table, density: DensityOptions, asked: str
+) -> tuple[str, str | None]:
+    """The plan to run, and a sentence on why if it was left to us."""
+    if asked == "auto":
+        return choose_plan(spark, table, density)
+    if asked == "broadcast":
+        check_broadcast(spark, table)
+    return asked, None
+
+
+@dataclass(frozen=True)
+class Search:
+    """One search of one table, which either plan can run."""
+
+    spark: "SparkSession"
+    table: Table
+    scaling: Scaling
+    options: DensityOptions
+    counts: Counter[str]
+
+    @contextmanager
+    def under(self, plan: str, scratch: str | None) -> Iterator[Clustering]:
+        """The result, whose rows can be used until the block ends."""
+        if plan == "broadcast":
+            yield self._broadcast()
+        else:
+            with self._partitioned(scratch) as clustering:
+                yield clustering
+
+    def _broadcast(self) -> Clustering:
+        table = self.table.brought_here()
+        scaled = self.scaling.over(table)
+        with closing(SparkSpread(self.spark)) as spread:
+            clusters = find_clusters(scaled, table.features, self.options, spread, self.counts)
+        return from_clusters(table, self.scaling, clusters)
+
+    @contextmanager
+    def _partitioned(self, scratch: str | None) -> Iterator[Clustering]:
+        from sspc_spark.distributed.partitioned.plan import PartitionedPlan
+
+        table, options, profiles = self.table, self.options, None
+        with PartitionedPlan(self.spark, table, self.scaling, options.metric, scratch) as plan:
+            if options.kind == "concise":
+                from sspc_spark.density.concise.search import concise_search
+
+                choices = concise_search(plan, options, counts=self.counts)
+                found = plan.members([choice.outline for choice in choices])
+                profiles = [choice.profile for choice in choices if choice.profile is not None]
+            elif options.kind == "exhaustive":
+                from sspc_spark.distributed.partitioned.exhaustive import partitioned_exhaustive
+
+                found = partitioned_exhaustive(plan, options, counts=self.counts)
+            else:
+                queries = named_queries(options, table.features, table.count)
+                found = plan.every_cluster(queries, counts=self.counts)
+            definitions = Definitions(table.layout, self.scaling, found.subspaces, profiles or None)
+            yield from_members(table, definitions, found.members)
