@@ -1,0 +1,32 @@
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+BIN := .venv/bin
+
+.PHONY: demo test lint setup clean
+
+demo: .venv/installed
+	$(BIN)/sspc demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: .venv/installed-dev
+
+# Forget the compiled kernels.
+clean:
+	find sspc_spark -name __pycache__ -prune -exec rm -r {} +
+
+.venv/installed: setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -c 'from sspc_spark.distributed.java import has_java; exit(not has_java())' \
+		|| $(BIN)/pip install --quiet --editable '.[java]'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,53 @@
+"""Imports point down the layers, and the mathematics never imports Spark."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).resolve().parent.parent / "sspc_spark"
+LAYERS = [
+    ["__init__", "__main__"],
+    ["cli", "estimators", "ml"],
+    ["pipelines"],
+    ["distributed"],
+    ["tables", "report"],
+    ["density", "sparse", "measures"],
+    ["compute", "options"],
+    ["errors", "redaction"],
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+
+
+def wrong_imports(part, source):
+    wrong = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "imports are absolute"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in names:
+            top, inner, *_ = [*name.split("."), ""]
+            points_up = top == "sspc_spark" and DEPTH.get(inner, len(LAYERS)) < DEPTH[part]
+            if points_up or (top in ("pyspark", "py4j") and DEPTH[part] >= DEPTH["density"]):
+                wrong.append(name)
+    return wrong
+
+
+def test_imports_point_down():
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        assert wrong_imports(part, path.read_text(encoding="utf-8")) == [], path
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import pyspark.sql",
+        "from sspc_spark import tables",
+        "def f():\n import sspc_spark.cli.main",
+    ],
+)
+def test_a_wrong_import_is_seen(source):
+    assert wrong_imports("density", source)
