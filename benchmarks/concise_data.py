@@ -1,0 +1,38 @@
+"""The public sets and the one call that the concise search's benchmarks share."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.generators import Group, Planted
+from benchmarks.harness import SHARED_DATA
+from sspc_spark.compute.source import ArraySource
+from sspc_spark.compute.threads import ThreadSpread
+from sspc_spark.density.primary import primary_labels
+from sspc_spark.density.scaling import fit_scaling
+from sspc_spark.density.search import find_clusters
+from sspc_spark.options.density import DensityOptions
+
+SYNTHETIC = ["D05", "D10", "D20", "D75", "S1500", "S5500", "N30", "N70"]
+REAL = ["pendigits", "wdbc", "biodeg", "glass", "vowel", "shape", "diabetes"]
+
+
+def synthetic(name: str, seed: int = 0) -> Planted:
+    """An OpenSubspace set, shuffled."""
+    frame = pd.read_csv(SHARED_DATA / "opensubspace" / f"{name}.csv")
+    order = np.random.default_rng(seed).permutation(len(frame))
+    moved_to = np.argsort(order)
+    lines = (SHARED_DATA / "opensubspace" / f"{name}.truth.jsonl").read_text().splitlines()
+    truth = [
+        Group(tuple(map(frame.columns.get_loc, true["columns"])), np.sort(moved_to[true["rows"]]))
+        for true in map(json.loads, lines)
+    ]
+    return Planted(frame.to_numpy(float)[order], truth)
+
+
+def real(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Values and classes."""
+    frame = pd.read_csv(next(SHARED_DATA.glob(f"*/{name}.csv")))
+    return frame.drop(columns="label").to_numpy(float), pd.factorize(frame["label"], sort=True)[0]
