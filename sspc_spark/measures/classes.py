@@ -3,23 +3,13 @@
 import math
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from sspc_spark.measures.counts import ClassCounts, MergedCounts, Tally, count_merged
 from sspc_spark.measures.matching import heaviest_matching
-
-
-class BestClusters(NamedTuple):
-    """For each class, the cluster with the highest F1 (ties: the best ranked), or -1."""
-
-    cluster: np.ndarray
-    shared: np.ndarray
-    precision: np.ndarray  # NaN where there is no cluster
-    recall: np.ndarray
-    f1: np.ndarray
+from sspc_spark.measures.pairs import Overlaps
 
 
 def class_measures(counts: ClassCounts, tally: Tally) -> dict[str, float | None]:
@@ -28,10 +18,11 @@ def class_measures(counts: ClassCounts, tally: Tally) -> dict[str, float | None]
     if not rows:
         return {}
     merged: MergedCounts = tally(partial(count_merged, classes_given(counts), class_count))
+    primary_f1 = row_overlaps(counts.primary, counts.sizes).f1()
     groups = _with_unclustered(counts)
     return {
         "f1": float(np.mean(2 * merged.hits / (merged.sizes + counts.sizes))),
-        "matched_f1": heaviest_matching(_f1_table(counts.primary, counts.sizes)) / class_count,
+        "matched_f1": heaviest_matching(primary_f1) / class_count,
         "one_minus_entropy": _one_minus_entropy(counts.members),
         "coverage": counts.covered / rows,
         "accuracy": heaviest_matching(counts.primary) / rows,
@@ -61,24 +52,8 @@ def classes_given(counts: ClassCounts) -> np.ndarray:
     return np.append(pairs.col, -1)[chosen]
 
 
-def best_clusters(counts: ClassCounts) -> BestClusters:
-    table = _f1_table(counts.members, counts.sizes)
-    order = np.lexsort((table.row, -table.data, table.col))
-    best = order[np.diff(table.col[order], prepend=-1) != 0]
-    cluster, shared = np.full(len(counts.sizes), -1), np.zeros(len(counts.sizes), np.int64)
-    f1 = np.zeros(len(counts.sizes))
-    cluster[table.col[best]] = table.row[best]
-    shared[table.col[best]] = counts.members.data[best]
-    f1[table.col[best]] = table.data[best]
-    cluster_sizes = np.append(counts.members.sum(axis=1), np.nan)[cluster]
-    return BestClusters(cluster, shared, shared / cluster_sizes, shared / counts.sizes, f1)
-
-
-def _f1_table(shared: sparse.csr_array, class_sizes: np.ndarray) -> sparse.coo_array:
-    """The F1 of each cluster and class that share rows, in the order of `shared.data`."""
-    sizes, pairs = shared.sum(axis=1), shared.tocoo()
-    f1 = 2 * pairs.data / (sizes[pairs.row] + class_sizes[pairs.col])
-    return sparse.coo_array((f1, pairs.coords), shape=pairs.shape)
+def row_overlaps(shared: sparse.csr_array, class_sizes: np.ndarray) -> Overlaps:
+    return Overlaps(shared.tocoo(), shared.sum(axis=1), class_sizes)
 
 
 def _one_minus_entropy(members: sparse.csr_array) -> float | None:

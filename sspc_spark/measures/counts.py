@@ -67,10 +67,10 @@ def incidence(groups: Sequence[Any], width: int) -> sparse.csr_array:
     """Bool, groups × `width`, from each group's positions. Repeats count once."""
     ends = np.cumsum([0, *map(len, groups)])
     index = np.int32 if max(ends[-1], width) < 2**31 else np.int64
-    positions = np.concatenate([np.empty(0, np.int64), *(g for g in groups if len(g))])
-    if positions.dtype.kind not in "iu" or (
-        len(positions) and not 0 <= positions.min() <= positions.max() < width
-    ):
+    arrays = [np.asarray(group) for group in groups if len(group)]
+    whole = all(array.dtype.kind in "iu" for array in arrays)  # a mask must not pass for positions
+    positions = np.concatenate(arrays, dtype=np.int64) if whole and arrays else np.empty(0, int)
+    if not whole or (len(positions) and not 0 <= positions.min() <= positions.max() < width):
         raise IndexError(f"positions must be whole numbers from 0 to {width - 1}")
     parts = np.ones(len(positions), bool), positions.astype(index), ends.astype(index)
     matrix = sparse.csr_array(parts, shape=(len(groups), width))

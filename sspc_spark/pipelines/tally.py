@@ -22,6 +22,7 @@ from sspc_spark.measures.labels import class_names, class_numbers
 from sspc_spark.tables.cogroup import Sides, cogroup, kept, row_count
 from sspc_spark.tables.rows import Rows
 from sspc_spark.tables.table import ID, LABEL
+from sspc_spark.tables.truth import unknown_ids
 
 MAX_CLASSES = 1_000_000
 
@@ -49,26 +50,44 @@ class Blocks:
 
 @contextmanager
 def membership_blocks(
-    members: Rows, everyone: Rows, truth: Rows | None = None, *, cores_only: bool = False
+    members: Rows,
+    everyone: Rows,
+    truth: Rows | None = None,
+    *,
+    cores_only: bool = False,
+    size: int | None = None,
 ) -> Iterator[Blocks]:
-    """`everyone` has each row's `id`, and perhaps its `label`; `truth` has `id` and `cluster`."""
+    """`everyone` has each row's `id`, and perhaps its `label`; `truth` has `id` and `cluster`.
+
+    `size`, the rows of all three together, spares counting them.
+    """
     flags = ["primary", "core"] if cores_only else ["primary"]
     sides = {"members": members.select([ID, "cluster", *flags]), "everyone": everyone}
     if truth is not None:
         sides["truth"] = truth
-    size = sum(map(row_count, sides.values()))
+    size = size or sum(map(row_count, sides.values()))
     with kept(cogroup(sides, _pack, _BLOCKS, size)) as blocks:
         census = _fold(blocks, "census", pickle.loads, _merge_census)
         if len(census.classes) > MAX_CLASSES:
             raise UserError(
                 f"the label column has over {MAX_CLASSES:,} different values: it holds no classes"
             )
+        if "truth" in census.strangers:
+            raise unknown_ids(*census.strangers["truth"])
+        if "members" in census.strangers:
+            example = census.strangers["members"][1]
+            raise UserError(f"the run's clusters hold the id {example!r}, which the table does not")
         yield Blocks(blocks, census)
 
 
 def positions(ids: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
     """-1 for an id that is not there."""
-    return np.asarray(pc.index_in(ids, among.cast(ids.type).combine_chunks()).fill_null(-1))
+    among = among.cast(ids.type)
+    if pa.types.is_struct(ids.type):  # Arrow cannot look these up
+        from sspc_spark.tables.ids import id_text
+
+        ids, among = id_text(ids.combine_chunks()), id_text(among.combine_chunks())
+    return np.asarray(pc.index_in(ids, among).fill_null(-1))
 
 
 def _pack(sides: Sides) -> pa.Table:

@@ -39,7 +39,8 @@ def histogram(column: Column) -> Html:
         "barmode": "overlay",
         "showlegend": False,
         "hovermode": "x",
-        "xaxis": {"range": edges[[0, -1]], "fixedrange": True, "showline": True} | ticks,
+        "xaxis": {"range": edges[[0, -1]], "fixedrange": True, "showline": True, "nticks": 6}
+        | ticks,
         "yaxis": {"tickformat": ".0%", "nticks": 4, "fixedrange": True},
     }
     return chart(traces, layout, f"The distribution of {column.name} in the cluster and overall")
@@ -51,7 +52,7 @@ def scatter(across: Column, up: Column) -> Html:
     for axis, column in (("xaxis", across), ("yaxis", up)):
         edges, ticks = _bins(column)
         step = edges[1] - edges[0]
-        title = {"text": chart_text(column.name, 40)}
+        title = {"text": chart_text(column.name, 32)}
         axes[axis] = {"range": [edges[0] - step / 4, edges[-1] + step / 4], "title": title} | ticks
         # Equal values would hide each other: those of a discrete column are spread a little.
         spread = 0.3 * step if ticks else 0.0

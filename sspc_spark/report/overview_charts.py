@@ -45,12 +45,15 @@ def column_map(findings: Findings, traits: list[list[Trait]], columns: list[str]
     names = [chart_text(name, 24) for name in columns]
     longest = min(24, max(map(len, columns)))
     slanted = longest * len(columns) > 100
+    angle = -90 if len(columns) > 40 else -55 if slanted else 0
     layout = {
         "height": max(110, 40 + _ROW_HEIGHT * len(traits)) + slanted * 6 * longest,
-        "xaxis": _ticks(names) | {"side": "top", "tickangle": -60 if slanted else 0},
+        "xaxis": _ticks(names) | {"side": "top", "tickangle": angle},
         "yaxis": _cluster_axis(findings),
     }
-    figure = chart([cells], layout, "Which columns each cluster has")
+    # Pale cells everywhere lead the eye from a filled one to its row's and column's names.
+    grid = _cells(np.zeros(levels.shape, int), [], [[0, "#f4f6f8"], [1, "#f4f6f8"]])
+    figure = chart([grid | {"hoverinfo": "skip"}, cells], layout, "Which columns each cluster has")
     width = f"min-width:{200 + 12 * len(columns)}px;max-width:{200 + 100 * len(columns)}px"
     return tag("div", tag("div", figure, style=width), class_="scroll")
 

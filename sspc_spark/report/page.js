@@ -1,6 +1,9 @@
 // Unpacks Plotly and draws every chart. <html data-charts> says "drawn" at the end, or why not.
 const axis = {
   automargin: true,
+  exponentformat: "e",
+  minexponent: 8,
+  ticks: "",
   gridcolor: "#eceff3",
   linecolor: "#c9d0d8",
   zeroline: false,

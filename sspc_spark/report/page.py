@@ -23,7 +23,7 @@ from sspc_spark.report.wording import printable, shortened
 # Blue, orange and grey stay apart under every common kind of colour blindness.
 BLUE, ORANGE, GREY, INK = "#0072b2", "#e69f00", "#b4bcc6", "#1c2530"
 SEQUENTIAL = [[0, "#f1f6fa"], [0.5, "#6fb1d8"], [1, "#06456e"]]
-DIVERGING = [[0, "#0a5a96"], [0.25, "#6fb1d8"], [0.5, "#cfcfcf"], [0.75, "#f0b04a"], [1, "#a85400"]]
+DIVERGING = [[0, "#0a5a96"], [0.25, "#6fb1d8"], [0.5, "#bdbdbd"], [0.75, "#f0b04a"], [1, "#a85400"]]
 
 # Should text ever be taken for markup, the browser still fetches nothing.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "

@@ -39,12 +39,16 @@ def run_page(findings: Findings) -> str:
 
 
 def _headlines(findings: Findings) -> Html:
+    def tile(count: int, noun: str) -> tuple[str, str]:
+        figure, _, word = counted(count, noun).partition(" ")
+        return figure, word
+
     return tiles(
         [
-            (f"{findings.cluster_count:,}", "cluster" + "s" * (findings.cluster_count != 1)),
-            (percent(findings.clustered_rows, findings.rows), "of the rows are in a cluster"),
-            (f"{findings.rows:,}", "rows"),
-            (f"{len(findings.features):,}", "columns searched"),
+            tile(findings.cluster_count, "cluster"),
+            (percent(findings.clustered_rows, findings.rows), "of rows in a cluster"),
+            tile(findings.rows, "row"),
+            tile(len(findings.features), "column"),
             (duration(findings.seconds), "to run"),
         ]
     )
@@ -58,7 +62,10 @@ def _name(trait: Trait) -> Html:
 def _in_words(findings: Findings, traits: list[list[Trait]]) -> Html:
     items = []
     for cluster, own in zip(findings.top, traits, strict=True):
-        clauses = [[_name(t), f" {t.inside} against {t.overall}"] for t in own[:_IN_A_SENTENCE]]
+        clauses = [
+            [_name(trait), f" {trait.inside} ", tag("small", f"against {trait.overall}")]
+            for trait in own[:_IN_A_SENTENCE]
+        ]
         if len(own) > _IN_A_SENTENCE and findings.search != "sparse":
             clauses.append([counted(len(own) - _IN_A_SENTENCE, "more column")])
         joints = [": ", *[", "] * (len(clauses) - 2), ", and "]

@@ -95,7 +95,7 @@ def why_nothing(findings: Findings) -> tuple[str, list[str]]:
         meaning = "Rows that are all zeros or have a missing value cannot be clustered."
         return meaning, [*gaps, "Give the number of clusters with --clusters."]
     if findings.search == "concise":
-        return "In no set of columns do enough rows lie closer together than chance would have.", [
+        return "The search met no columns in which enough rows lie closer than by chance.", [
             "Look for smaller groups with a lower --min-size, such as 0.2%.",
             "If you gave --eps or --tau, leave them out, so that each cluster gets its own.",
             "Try --scale normal if the columns have long tails.",

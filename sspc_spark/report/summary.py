@@ -42,7 +42,7 @@ def _cluster(findings: Findings, cluster: ClusterFinding, ranges: int) -> list[s
         for name, trait in zip(names, shown, strict=False)
     ]
     if len(traits) > len(shown) and findings.search != "sparse":
-        lines.append(f"  also {listed(names[len(shown) :], 8)}")
+        lines.append(f"  also {listed(names[len(shown) :], 16)}")
     return [heading, *lines]
 
 

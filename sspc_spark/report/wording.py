@@ -56,8 +56,10 @@ def span(low: float, high: float) -> str:
     if not (math.isfinite(low) and math.isfinite(high)):
         return "no values"
     if low == high:
-        return f"{low + 0.0:,.15g}" if abs(low) >= 1e4 else f"{low + 0.0:.6g}"
-    place = math.floor(math.log10(min(high - low, 1e308))) - 1  # of the last digit shown
+        return f"{low + 0.0:,.15g}" if abs(low) >= 1e4 else f"{low + 0.0:.15g}"
+    place = (
+        math.floor(math.log10(min(float(high) - float(low), 1e308))) - 1
+    )  # of the last digit shown
     largest = max(abs(low), abs(high))
     if not 1e-4 <= largest < 1e15:
         digits = min(16, max(1, math.floor(math.log10(largest)) - place))
