@@ -1,0 +1,1 @@
+"""The plan for tables that fit no single machine: rows are spread over tasks."""
