@@ -1,0 +1,1 @@
+"""The spatial index behind `dbscan` and `neighbours`, and the three walks over it."""
