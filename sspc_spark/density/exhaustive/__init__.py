@@ -1,0 +1,1 @@
+"""Every cluster of every subspace, less the redundant ones."""

@@ -1,0 +1,44 @@
+"""The exhaustive search."""
+
+from collections import Counter
+
+import numpy as np
+
+from sspc_spark.compute.threads import Spread
+from sspc_spark.density.clusters import Cluster
+from sspc_spark.density.exhaustive.advice import refusal
+from sspc_spark.density.exhaustive.cost import LARGE_ROWS, Effort, thinned_forecast
+from sspc_spark.density.exhaustive.records import clusters_from
+from sspc_spark.density.exhaustive.rounds import DoesNotFit, search_in_rounds
+from sspc_spark.density.exhaustive.space import collapse, space_of
+from sspc_spark.options.density import DensityOptions
+
+_SURE_MARGIN = 3  # how far over a limit a sample's forecast must be to settle the matter
+
+
+def exhaustive_search(
+    points: np.ndarray, options: DensityOptions, spread: Spread, counts: Counter | None = None
+) -> list[Cluster]:
+    """The ranked clusters of scaled points, in which NaN is a missing value.
+
+    Raises BudgetError when the search or its result cannot fit.
+    """
+    assert options.eps is not None and options.tau is not None
+    if not points.size:
+        return []
+    distinct, tau = collapse(points), options.tau.of(len(points))
+    if len(distinct.points) > LARGE_ROWS:
+        budget = options.time_budget * spread.slots
+        least = thinned_forecast(distinct, options, Effort(0.2, 3.0, budget))
+        if least.load(budget) > _SURE_MARGIN:
+            raise refusal(distinct, options, spread.slots, least._replace(complete=False))
+    try:
+        harvest = search_in_rounds(space_of(distinct, options, [tau]), spread, options.time_budget)
+    except DoesNotFit as excess:
+        raise refusal(distinct, options, spread.slots, excess.cost) from None
+    clusters = clusters_from(harvest.pieces, distinct, options.eps, tau, 0)
+    if counts is not None:
+        # Look-ahead passes over redundant clusters without ever forming, or counting, them.
+        counts["clusters_examined"] += harvest.visited
+        counts["dropped_as_redundant"] += harvest.visited - len(clusters)
+    return clusters

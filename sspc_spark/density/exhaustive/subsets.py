@@ -1,0 +1,125 @@
+"""Loops over a cluster's rows. NumPy's own take far longer to compile, and to run on few rows.
+
+A row's *height* in a subspace is the number of the taus at which it is core there.
+"""
+
+import numpy as np
+
+from sspc_spark.compute.jit import kernel
+from sspc_spark.density.exhaustive.space import Space
+from sspc_spark.density.exhaustive.tiles import beyond
+
+
+@kernel
+def take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    taken = np.empty(len(positions), values.dtype)
+    for at in range(len(positions)):
+        taken[at] = values[np.uint32(positions[at])]
+    return taken
+
+
+@kernel
+def fill(heights: np.ndarray, positions: np.ndarray, height: int) -> None:
+    for position in positions:
+        heights[position] = height
+
+
+@kernel
+def scattered(heights: np.ndarray, positions: np.ndarray, length: int) -> np.ndarray:
+    """Each line of heights at these positions of a longer one, with zeros between."""
+    longer = np.zeros((len(heights), length), np.int8)
+    for line in range(len(heights)):
+        for at in range(len(positions)):
+            longer[line, np.uint32(positions[at])] = heights[line, at]
+    return longer
+
+
+@kernel
+def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    both = np.empty(len(one) + len(other), np.int32)
+    for at in range(len(both)):
+        both[at] = one[at] if at < len(one) else other[at - len(one)]
+    return both
+
+
+@kernel
+def cores_at(heights: np.ndarray, level: int) -> np.ndarray:
+    positions, count = np.empty(len(heights), np.int32), 0
+    for at in range(len(heights)):
+        positions[count] = at
+        count += heights[at] > level
+    return positions[:count]
+
+
+@kernel
+def weight_at(weights: np.ndarray, heights: np.ndarray, level: int) -> int:
+    total = 0
+    for at in range(len(heights)):
+        total += weights[at] * (heights[at] > level)
+    return total
+
+
+@kernel
+def grouped(
+    labels: np.ndarray, positions: np.ndarray, weights: np.ndarray, least: int
+) -> list[tuple[np.ndarray, int]]:
+    """The positions of each label, with their weight, where that is at least `least`."""
+    sizes, totals = np.zeros(len(labels), np.int64), np.zeros(len(labels), np.int64)
+    for at in range(len(labels)):
+        sizes[labels[at]] += 1
+        totals[labels[at]] += weights[positions[at]]
+    ordered, groups, start = np.empty(len(labels), np.int32), [], 0
+    for label in range(len(labels)):
+        size, sizes[label] = sizes[label], start
+        if totals[label] >= least:
+            groups.append((ordered[start : start + size], totals[label]))
+        start += size
+    for at in range(len(labels)):
+        ordered[sizes[labels[at]]] = positions[at]
+        sizes[labels[at]] += 1
+    return groups
+
+
+@kernel
+def heaviest_last(weights: np.ndarray, heights: np.ndarray, level: int, least: int) -> np.ndarray:
+    """The lines of heights whose cores weigh at least `least`, in stable ascending order."""
+    lines, totals, count = np.empty(len(heights), np.int32), np.empty(len(heights), np.int64), 0
+    for line in range(len(heights)):
+        total = weight_at(weights, heights[line], level)
+        if total >= least:
+            at, count = count, count + 1
+            while at and totals[at - 1] > total:
+                lines[at], totals[at] = lines[at - 1], totals[at - 1]
+                at -= 1
+            lines[at], totals[at] = line, total
+    return lines[:count]
+
+
+@kernel
+def possible_borders(
+    space: Space, rows: np.ndarray, key: int, heights: np.ndarray, level: int, cores: np.ndarray
+) -> np.ndarray:
+    """The positions that are not core, and that the sort column leaves in reach of the cores."""
+    points, start, stop = space.points, np.int64(cores[0]), np.int64(cores[-1])
+    lowest, highest = points[rows[start], key], points[rows[stop], key]
+    while start and not beyond(points[rows[start - 1], key], lowest, space.eps):
+        start -= 1
+    while stop < len(rows) and not beyond(highest, points[rows[stop], key], space.eps):
+        stop += 1
+    positions, count = np.empty(stop - start, np.int32), 0
+    for at in range(start, stop):
+        positions[count] = at
+        count += heights[at] <= level
+    return positions[:count]
+
+
+@kernel
+def merged(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    both, taken = np.empty(len(one) + len(other), np.int32), 0
+    for at in range(len(both)):
+        if at - taken == len(other) or (taken < len(one) and one[taken] < other[at - taken]):
+            both[at] = one[taken]
+            taken += 1
+        else:
+            both[at] = other[at - taken]
+    return both
