@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 
 from sspc_spark.density.exhaustive.neighbourhoods import components, heights_among
 from sspc_spark.density.exhaustive.records import record
-from sspc_spark.density.exhaustive.rules import KEEP_ALL, makes_redundant
+from sspc_spark.density.exhaustive.rules import KEEP_ALL, makes_redundant, nothing_else_fits
 from sspc_spark.density.exhaustive.space import Space
 from sspc_spark.density.exhaustive.subsets import (
     cores_at,
@@ -115,7 +115,7 @@ def _nothing_hides(space: Space, here: View, ahead: View) -> bool:
     for cores, weight in clusters_in(space, ahead):
         if makes_redundant(weight, total, space.share):
             anchored += weight
-            if total - anchored < space.min_size:
+            if nothing_else_fits(anchored, total, space.min_size):
                 return True
             fill(unanchored, cores, np.int64(0))
             fill(loose, members_of(space, ahead, cores), np.int64(0))
