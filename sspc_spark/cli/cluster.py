@@ -27,7 +27,8 @@ def run(values: dict[str, Any], context: "Context") -> str:
     )
     if job.options.dry_run:
         from sspc_spark.pipelines.preview import preview
+        from sspc_spark.report.preview import preview_text
 
-        return preview(context, job)
+        return preview_text(preview(context, job))
     findings = run_cluster(context, job)
     return f"{summary_text(findings)}\n\nThe run is in {context.output()}; open its report.html."

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -42,6 +43,8 @@ def progress_shown() -> Iterator[None]:
         handler = _Handler(stack.enter_context(_spinner()) if sys.stderr.isatty() else None)
         stack.callback(log.setLevel, log.level)
         stack.callback(log.removeHandler, handler)
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         log.setLevel(logging.INFO)
         log.addHandler(handler)
         yield

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from sspc_spark.density.scaling import fit_scaling
 from sspc_spark.density.search import named_queries
 from sspc_spark.distributed.deadline import deadline
 from sspc_spark.options.cluster import ClusterOptions
@@ -13,7 +12,7 @@ from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.results.store import SCRATCH, Job, store_run
-from sspc_spark.pipelines.searching import Search, settle_plan
+from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
 from sspc_spark.report.findings import Findings
 from sspc_spark.tables.publishing import check_free, publishing
 from sspc_spark.tables.reading import read_table
@@ -58,7 +57,7 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
     if plan == "broadcast":
         table = table.brought_here()
     with context.stage("Scaling"):
-        scaling = fit_scaling(table, job.density.scale)
+        scaling = scaling_of(table, job.density.scale)
     counts: Counter[str] = Counter()
     scratch = folder.child(SCRATCH).child("search").uri
     with ExitStack() as stack:

@@ -6,7 +6,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sspc_spark.density.scaling import Scaling
+import numpy as np
+
+from sspc_spark.density.scaling import Scaling, fit_scaling
 from sspc_spark.density.search import find_clusters, named_queries
 from sspc_spark.distributed.broadcast import SparkSpread
 from sspc_spark.distributed.plans import check_broadcast, choose_plan
@@ -17,10 +19,17 @@ from sspc_spark.pipelines.results.clustering import (
     from_clusters,
     from_members,
 )
-from sspc_spark.tables.table import Table
+from sspc_spark.tables.table import ItemLayout, Table
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+
+def scaling_of(table: Table, kind: str) -> Scaling:
+    if isinstance(table.layout, ItemLayout) and kind in ("robust", "range"):
+        # Each column holds both 0 and 1 and nothing else, so no pass over them is needed.
+        return Scaling(kind, np.zeros(table.width), np.ones(table.width))
+    return fit_scaling(table, kind)
 
 
 def settle_plan(

@@ -60,7 +60,8 @@ def store_run(
         if job.csv:
             from sspc_spark.tables.export import write_csv
 
-            write_csv(table, labels, folder)
+            written = write_csv(table, labels, folder)
+            job = replace(job, notes=[*job.notes, f"{written} holds each row with its cluster."])
     findings = _findings(table, clustering.definitions.used, clusters, surveyed, job)
     if LABEL in table.rows.schema.names:
         with context.stage("Scoring"):
