@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import Block, block_rows
+from sspc_spark.tables.pinning import Pins
+from sspc_spark.tables.raw import Raw
 from sspc_spark.tables.rows import LocalRows, Rows
 
 Summary = TypeVar("Summary")
@@ -42,6 +44,37 @@ class ColumnLayout:
         return tensor.to_numpy()
 
 
+ITEMS = "items"
+
+
+@dataclass(frozen=True)
+class ItemLayout:
+    """Each row lists the features that it has. They are 1, and all others 0."""
+
+    width: int
+
+    def fields(self, columns: Sequence[int]) -> list[str]:
+        return [ITEMS] if len(columns) else []
+
+    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
+        wanted, places = np.unique(np.asarray(columns, np.int64), return_inverse=True)
+        values = np.zeros((batch.num_rows, len(wanted)))
+        if len(wanted):
+            place_of = np.full(self.width, -1)
+            place_of[wanted] = np.arange(len(wanted))
+            place = place_of[batch[ITEMS].flatten().to_numpy()]
+            row = np.repeat(np.arange(batch.num_rows), batch[ITEMS].value_lengths().to_numpy())
+            values[row[place >= 0], place[place >= 0]] = 1
+        return values if np.array_equal(wanted, columns) else values.take(places, axis=1)
+
+
+class Original(NamedTuple):
+    """The input with all its columns, and how to get the id of each row in a batch of it."""
+
+    raw: Raw
+    ids: Callable[[pa.RecordBatch], pa.Array]
+
+
 @dataclass(frozen=True)
 class Table:
     """A `Source` of the features. Local rows are in key order; Spark's never change on reuse."""
@@ -55,6 +88,12 @@ class Table:
     notes: list[str] = field(default_factory=list)  # sentences for the summary
     fingerprint: str = ""  # of the ids and features; the same however the rows are split
     reading: dict[str, Any] = field(default_factory=dict)  # JSON: how to read like data again
+    original: Original | None = None
+    pins: Pins = field(default_factory=Pins)
+
+    def release(self) -> None:
+        """Free what reading left on Spark's executors. The rows must not be used afterwards."""
+        self.pins.release()
 
     @property
     def width(self) -> int:

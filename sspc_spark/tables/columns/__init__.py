@@ -1,0 +1,1 @@
+"""What each column holds: numbers as people write them, profiles, and the choice of features."""
