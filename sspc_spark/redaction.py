@@ -3,7 +3,7 @@
 import re
 
 _PATTERNS = (
-    (re.compile(r"(?<=://)[^\s/:@]+:[^\s@]*@"), "***@"),
+    (re.compile(r"(?<=://)[^\s/:@]+:(?!\d+/)\S*@"), "***@"),
     (re.compile(r"(://[^\s?]*)\?[^\s=]+=\S*"), r"\1?***"),
     (
         re.compile(r"(?i)([\w.-]*(?:secret|password|passwd|token|credential|\.key)[\w.-]*=)\S+"),

@@ -1,5 +1,6 @@
 """Starting Spark: quietly, tuned when local, and never over a setting that the user made."""
 
+import logging
 import os
 import re
 import signal
@@ -12,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sspc_spark import __version__
 from sspc_spark.compute.threads import usable_cores
 from sspc_spark.distributed.java import ensure_java
 from sspc_spark.errors import UserError
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
 
 _LONGEST_SOCKET_FOLDER = 60  # a socket's path holds about 100 bytes, and Spark's names take 42
 _SHUFFLE_PARTITIONS_A_CORE = 4
+_PATIENCE_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 def import_pyspark() -> None:
@@ -59,13 +64,53 @@ def start_spark(
         settings.setIfMissing(key, value)
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return SparkSession.builder.config(conf=settings).getOrCreate()
+        spark = SparkSession.builder.config(conf=settings).getOrCreate()
     except Exception as error:  # py4j and pyspark have many kinds, all with one remedy
         raise UserError(f"Spark did not start: {root_cause(error)}") from None
     finally:
         # pyspark's own handler calls the JVM on a socket that is in use, and fails in its turn.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, on_interrupt)
+    if not is_local:
+        try:
+            check_executors(spark)
+        except UserError:
+            spark.stop()
+            raise
+    return spark
+
+
+def check_executors(spark: "SparkSession") -> None:
+    """Wait for an executor, and refuse at once if it cannot run this version of the package."""
+    from py4j.protocol import Py4JJavaError
+
+    def version(_: int) -> str:
+        import numba  # noqa: F401
+        import pyarrow  # noqa: F401
+
+        import sspc_spark
+
+        return sspc_spark.__version__
+
+    # Spark itself would wait for ever, and say so only at a level of its log that is off.
+    complaint = (
+        f"no executor has answered in {_PATIENCE_SECONDS} s; still waiting. Does the cluster have "
+        "spark.executor.cores and spark.executor.memory free, and can it reach spark.driver.host?"
+    )
+    patience = threading.Timer(_PATIENCE_SECONDS, log.warning, [complaint])
+    patience.start()
+    remedy = (
+        "Install the same sspc_spark on every worker and name its Python in "
+        "spark.pyspark.python, or ship it with what `sspc pack` builds"
+    )
+    try:
+        [theirs] = spark.sparkContext.parallelize([0], 1).map(version).collect()
+    except Py4JJavaError as error:
+        raise UserError(f"the executors cannot run sspc: {root_cause(error)}. {remedy}") from None
+    finally:
+        patience.cancel()
+    if theirs != __version__:
+        raise UserError(f"the executors have sspc {theirs}, and the driver {__version__}. {remedy}")
 
 
 def root_cause(error: Exception) -> str:

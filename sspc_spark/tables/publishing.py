@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sspc_spark.errors import UserError
-from sspc_spark.tables.storage import Folder
+from sspc_spark.tables.storage import MOVING, Folder
 
 # Marks a folder as ours and lists, a line each, what we put in it.
 MARKER = "_SSPC"
@@ -18,12 +18,12 @@ def mark(folder: Folder, names: list[str]) -> None:
 
 def check_free(target: Folder, overwrite: bool) -> None:
     """Refuse to write where something would be lost."""
+    _restore(target)
     if not target.exists():
         return
     if not target.is_folder():
         raise UserError(f"{target} is a file; --output names a folder")
-    held = target.names()
-    if held and MARKER not in held:
+    if not _is_ours(target):
         raise UserError(f"{target} already exists, and sspc did not write it; choose another")
     if not overwrite:
         raise UserError(f"{target} already exists; choose another, or add --overwrite")
@@ -32,6 +32,11 @@ def check_free(target: Folder, overwrite: bool) -> None:
             f"{target} holds {foreign[0]}, which sspc did not write and --overwrite would "
             "delete; move it, or choose another folder"
         )
+
+
+def _is_ours(folder: Folder) -> bool:
+    held = folder.names()
+    return MARKER in held or all(name.endswith(f".json{MOVING}") for name in held)
 
 
 def _foreign(folder: Folder) -> list[str]:
@@ -50,7 +55,7 @@ def _foreign(folder: Folder) -> list[str]:
 @contextmanager
 def publishing(target: Folder, overwrite: bool) -> Iterator[Folder]:
     """Give a hidden folder to write in, which becomes `target` if the block succeeds."""
-    _recover(target)
+    _drop_abandoned(target)
     check_free(target, overwrite)
     staging = _beside(target, f"new-{uuid.uuid4().hex[:12]}")
     try:
@@ -80,6 +85,9 @@ def _swap(staging: Folder, target: Folder) -> None:
         earlier.delete()
         target.move_to(earlier)
     staging.move_to(target)
+    for name in earlier.names():
+        if name.endswith(".json"):
+            earlier.delete(name)  # first, so that a part of it is never put back
     earlier.delete()
 
 
@@ -90,15 +98,18 @@ def _is_finished(folder: Folder) -> bool:
 def _restore(target: Folder) -> None:
     """Put back the earlier folder if a swap was stopped half way."""
     earlier = _beside(target, "old")
-    stopped = _is_finished(earlier) and not _is_finished(target)
-    if stopped and (target.exists(MARKER) or not target.names()):
-        target.delete()
-        earlier.move_to(target)
+    if not earlier.exists() or _is_finished(target):
+        return
+    if _is_finished(earlier):
+        if _is_ours(target):
+            target.delete()
+            earlier.move_to(target)
+    elif any(name.endswith(MOVING) for name in earlier.names() + target.names()):
+        earlier.move_to(target)  # it was on its way out or back, and lies partly in each
 
 
-def _recover(target: Folder) -> None:
-    """Undo what a killed run left."""
-    _restore(target)
+def _drop_abandoned(target: Folder) -> None:
+    """Remove what killed runs were writing."""
     for name in target.parent.names():
         if name.startswith(_beside(target, "new-").name):
             target.parent.child(name).delete(MARKER)  # first, in case its run is still alive

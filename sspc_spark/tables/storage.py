@@ -1,7 +1,9 @@
 """Folders of Parquet and text: on this machine, or on any file system that Spark has."""
 
+import os
 import re
 import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +20,8 @@ from sspc_spark.tables.rows import GetSpark, LocalRows, Rows, SparkRows
 
 # Stored tables up to this many values are read at the driver, without Spark.
 LOCAL_VALUES = 10_000_000
+# Ends the hidden name that a JSON file has while its folder is being moved.
+MOVING = ".moving"
 
 
 class Folder(ABC):
@@ -80,6 +84,11 @@ def folder_at(location: str, get_spark: GetSpark) -> Folder:
     if local := re.fullmatch(r"file:(?://(?:localhost)?)?(/.*)", location):
         return LocalFolder(Path(unquote(local[1])).resolve(), get_spark)
     if re.match(r"[a-zA-Z][\w+.-]+:/", location):
+        if re.match(r"[^/]+//[^/@:]+:(?!\d+/).*@", location):
+            raise UserError(
+                f"{without_credentials(location)} holds a password, which Spark would write to "
+                "its logs: give it in Spark's settings or the environment instead"
+            )
         return HadoopFolder(location.rstrip("/"), get_spark)
     return LocalFolder(Path(location).expanduser().resolve(), get_spark)
 
@@ -145,11 +154,27 @@ class LocalFolder(Folder):
 
     def write_rows(self, name: str, rows: Rows) -> Rows:
         if not isinstance(rows, LocalRows):
+            self._require_shared()
             super().write_rows(name, rows)
             return super().read_rows(name)
         (self.path / name).mkdir(parents=True)
         pq.write_table(rows.table, self.path / name / "part-00000.parquet", row_group_size=2**18)
         return rows
+
+    def _require_shared(self) -> None:
+        """An executor on another disk would write its rows there, and Spark report success."""
+        context = self.get_spark().sparkContext
+        if context._jsc.sc().isLocal():
+            return
+        self.path.mkdir(parents=True, exist_ok=True)
+        tasks = context.defaultParallelism
+        with tempfile.NamedTemporaryFile(dir=self.path, prefix=".", suffix=".part") as sign:
+            seen = context.parallelize([sign.name] * tasks, tasks).map(os.path.exists).collect()
+        if not all(seen):
+            raise UserError(
+                "--output is on the driver's own disk, which some executors cannot see: name a "
+                "folder that every machine mounts, or an s3a:// or hdfs:// URI"
+            )
 
 
 @dataclass(frozen=True)
@@ -166,6 +191,8 @@ class HadoopFolder(Folder):
 
     @property
     def parent(self) -> "HadoopFolder":
+        if self._path().isRoot():
+            raise UserError(f"{self} is a whole bucket or file system: name a folder in it")
         return HadoopFolder(self.location.rpartition("/")[0], self.get_spark)
 
     def child(self, name: str) -> "HadoopFolder":
@@ -177,8 +204,16 @@ class HadoopFolder(Folder):
 
     @property
     def _files(self) -> Any:
+        from py4j.protocol import Py4JJavaError
+
         state = self.get_spark()._jsparkSession.sessionState()
-        return self._path().getFileSystem(state.newHadoopConf())
+        try:
+            return self._path().getFileSystem(state.newHadoopConf())
+        except Py4JJavaError as error:
+            raise UserError(
+                f"Spark cannot open {self}: {error.java_exception.getMessage()}. Check that it has "
+                "the file system's jars and settings; Amazon S3 is s3a:// and needs hadoop-aws"
+            ) from None
 
     def exists(self, name: str = "") -> bool:
         return self._files.exists(self._path(name))
@@ -211,9 +246,21 @@ class HadoopFolder(Folder):
     def move_to(self, target: Folder) -> None:
         # An object store renames file by file, and a folder with its JSON looks finished.
         assert isinstance(target, HadoopFolder)
-        manifests = [name for name in self.names() if name.endswith(".json")]
-        for name in manifests:
-            self._rename(self._path(name), self._path(f".{name}.moving"))
-        self._rename(self._path(), target._path())
-        for name in manifests:
-            self._rename(target._path(f".{name}.moving"), target._path(name))
+        self._files.mkdirs(target._path())
+        for name in self.names():
+            if name.endswith(".json"):
+                self._rename(self._path(name), target._path(f".{name}{MOVING}"))
+        self._merge_into(target)
+        for name in target.names():
+            if name.endswith(MOVING):
+                self._rename(target._path(name), target._path(name[1 : -len(MOVING)]))
+        self.delete()
+
+    def _merge_into(self, target: "HadoopFolder") -> None:
+        """Move what `target` lacks: an earlier move may have stopped at any point."""
+        arrived = target.names()
+        for name in self.names():
+            if name not in arrived:
+                self._rename(self._path(name), target._path(name))
+            elif self.child(name).is_folder():
+                self.child(name)._merge_into(target.child(name))

@@ -1,0 +1,62 @@
+"""Publishing where a folder moves in many steps, and the checks made before a cluster is used."""
+
+import itertools
+
+import pytest
+
+from sspc_spark.errors import UserError
+from sspc_spark.redaction import without_credentials
+from sspc_spark.tables import publishing as module
+from sspc_spark.tables.publishing import check_free, publishing
+from sspc_spark.tables.storage import HadoopFolder, folder_at
+
+
+def publish(target, text):
+    with publishing(target, overwrite=True) as folder:
+        folder.child("labels").write_text("part", text)
+        folder.write_text("run.json", text)
+
+
+def test_a_swap_that_is_killed_at_any_rename_leaves_the_earlier_run(spark, tmp_path, monkeypatch):
+    target = HadoopFolder(f"file:{tmp_path}/run", lambda: spark)
+    publish(target, "first")
+    rename, swap = HadoopFolder._rename, module._swap
+
+    def killed_after(renames, patch):
+        def limited(folder, old, new):
+            if next(renames, None) is None:  # and so does the cleaning up, as after a kill
+                raise KeyboardInterrupt
+            rename(folder, old, new)
+
+        return lambda *folders: (patch.setattr(HadoopFolder, "_rename", limited), swap(*folders))
+
+    for allowed in itertools.count():
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(module, "_swap", killed_after(iter(range(allowed)), patch))
+                publish(target, "second")
+            break
+        except KeyboardInterrupt:
+            assert target.exists("run.json") == (allowed == 0)
+        check_free(target, overwrite=True)
+        assert target.names() == ["_SSPC", "labels", "run.json"]
+        assert target.read_text("run.json") == target.read_text("labels/part") == "first"
+    assert allowed == 8
+    assert target.read_text("run.json") == target.read_text("labels/part") == "second"
+    assert target.parent.names() == ["run"]
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hun/ter2", "hun@ter2"])
+def test_a_password_in_a_uri_is_refused_before_spark_sees_it(password):
+    with pytest.raises(UserError, match=r"^s3a://\*\*\*@bucket/run holds a password"):
+        folder_at(f"s3a://name:{password}@bucket/run", None)
+
+
+@pytest.mark.parametrize("uri", ["abfss://box@account/run", "hdfs://name:8020/me@home/run"])
+def test_other_uris_with_an_at_sign_are_kept(uri):
+    assert str(folder_at(uri, None)) == without_credentials(uri) == uri
+
+
+def test_a_file_system_without_its_jars_is_named(spark):
+    with pytest.raises(UserError, match="needs hadoop-aws"):
+        folder_at("s3a://bucket/run", lambda: spark).exists()
