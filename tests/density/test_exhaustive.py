@@ -1,6 +1,6 @@
 from collections import Counter
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -78,27 +78,34 @@ def test_equals_the_definition(case):
     assert listed(search(points, **given)) == by_definition(points, **given)
 
 
-@settings(max_examples=40)
-@given(cases())
-def test_the_tree_gives_the_same_clusters(case):
-    points, given = case
-    expected = listed(search(points, **given))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbourhoods, "TREE_ROWS", 8)
-        patch.setattr(walk, "TREE_ROWS", 8)
-        assert listed(search(points, **given)) == expected
-
-
-@settings(max_examples=150)
-@given(cases())
-def test_one_pass_serves_several_taus(case):
-    points, given = case
+def assert_one_pass_equals_separate_runs(points, given, cells, with_tree):
+    radii = [given["eps"] * factor for factor in (2, 1, 0.5)]
     taus = [given["tau"] + more for more in (0, 1, 3, 9)]
-    distinct, options = collapse(points), options_of(**given)
-    pieces, _ = rounds.search_in_rounds(space_of(distinct, options, taus), ThreadSpread(), 100)
-    for level, tau in enumerate(taus):
-        together = clusters_from(pieces, distinct, options.eps, tau, level)
-        assert listed(together) == listed(search(points, **given | {"tau": tau}))
+    distinct = collapse(points)
+    space = space_of(distinct, options_of(**given), radii, taus)
+    with pytest.MonkeyPatch.context() as patch:
+        if with_tree:
+            patch.setattr(neighbourhoods, "TREE_ROWS", 8)
+            patch.setattr(walk, "TREE_ROWS", 8)
+        pieces, _ = rounds.search_in_rounds(space, ThreadSpread(), 100, cells)
+    for cell, (eps, tau) in enumerate(product(radii, taus)):
+        alone = search(points, **given | {"eps": eps, "tau": tau}) if cells >> cell & 1 else []
+        assert listed(clusters_from(pieces, distinct, space, cell)) == listed(alone)
+
+
+some_cells = st.just(2**12 - 1) | st.integers(1, 2**12 - 1)
+
+
+@settings(max_examples=120)
+@given(cases(), some_cells)
+def test_one_pass_serves_a_grid(case, cells):
+    assert_one_pass_equals_separate_runs(*case, cells, with_tree=False)
+
+
+@settings(max_examples=30)
+@given(cases(), some_cells)
+def test_the_tree_gives_the_same_clusters(case, cells):
+    assert_one_pass_equals_separate_runs(*case, cells, with_tree=True)
 
 
 def test_every_subspace_is_dense():

@@ -75,7 +75,7 @@ def _descent(
             except OutOfTime:
                 return Forecast(seconds + weight * (time.thread_time() - started), size, False)
             seconds += weight * (time.thread_time() - started)
-            size += weight * bytes_as_clusters(done.records, len(space.taus)).sum()
+            size += weight * bytes_as_clusters(done.records)
             below.append(done.nodes)
         if Forecast(seconds, size, False).load(budget) > _HOPELESS and budget < math.inf:
             return Forecast(seconds, size, False)
@@ -119,20 +119,19 @@ def thinned_forecast(distinct: Distinct, options: DensityOptions, effort: Effort
     share = len(picked) / rows
     tau = max(_FEWEST_THINNED_TAU, math.ceil(options.tau.of(rows) * share))
     fewest = amount(math.ceil(options.fewest_cores(rows) * share))
-    space = space_of(sample, replace(options, min_size=fewest), [tau])
+    space = space_of(sample, replace(options, tau=amount(tau), min_size=fewest))
     slower = len(distinct.points) / len(sample.points)
     small = forecast(space, roots(space), effort._replace(budget=effort.budget / slower))
     return Forecast(small.seconds * slower, small.result_bytes / share, small.complete)
 
 
 def whole_forecast(distinct: Distinct, options: DensityOptions, effort: Effort) -> Forecast:
-    assert options.tau is not None
     least = Forecast(0.0, 0.0, False)
     if len(distinct.points) > LARGE_ROWS:
         least = thinned_forecast(distinct, options, effort)
         if least.load(effort.budget) > 3:
             return least._replace(complete=False)
-    space = space_of(distinct, options, [options.tau.of(len(distinct.originals))])
+    space = space_of(distinct, options)
     probed = forecast(space, roots(space), effort)
     if probed.complete:
         return probed

@@ -15,7 +15,7 @@ import numpy as np
 from numba.extending import overload
 
 from sspc_spark.density.exhaustive.space import Space
-from sspc_spark.density.exhaustive.tiles import Question, tile_components, tile_heights
+from sspc_spark.density.exhaustive.tiles import Question, tile_components, tile_marks
 
 TREE_ROWS = 30_000  # from here on the tiles' quadratic cost exceeds the tree's
 _PAIRS_BETWEEN_CHECKS = 4_000_000_000
@@ -45,55 +45,78 @@ def _metric(space: Space) -> str:
     return "chebyshev" if space.chebyshev else "euclidean"
 
 
-def heights_among(
-    space: Space, queries: np.ndarray, rows: np.ndarray, question: Question
+def marks_among(
+    space: Space, queries: np.ndarray, cells: np.ndarray, rows: np.ndarray, question: Question
 ) -> np.ndarray:
-    """Subspaces × queries: how many of the taus the weight of the `rows` near a query exceeds."""
-    columns, shared, cumulative, taus = question
-    heights = np.zeros((len(columns) - shared, len(queries)), np.int8)
-    if len(queries) * len(rows) < TREE_ROWS * (len(queries) + len(rows)) / 2:
+    """Subspaces × queries: at which of a query's `cells` the `rows` near it weigh more than tau."""
+    columns, shared, cumulative, _, _ = question
+    marks = np.zeros((len(columns) - shared, len(queries)), np.int32)
+    asked = np.count_nonzero(cells)
+    if 2 * asked * len(rows) < TREE_ROWS * (asked + len(rows)):
         step = 1 + _PAIRS_BETWEEN_CHECKS // (1 + len(rows) * len(columns))
         for start in range(0, len(queries), step):
             check_clock()
             some = slice(start, start + step)
-            heights[:, some] = tile_heights(space, queries[some], rows, question)
-        return heights
+            marks[:, some] = tile_marks(space, queries[some], cells[some], rows, question)
+        return marks
+    for extra, place in enumerate(range(shared, len(columns))):
+        subspace = np.sort([*columns[: place if cumulative else shared], columns[place]])
+        possible = marks[extra - 1] if cumulative and extra else cells
+        if possible.any():
+            marks[extra] = _tree_marks(
+                space, queries, possible, rows, question._replace(columns=subspace)
+            )
+    return marks
 
+
+def _tree_marks(
+    space: Space, queries: np.ndarray, cells: np.ndarray, rows: np.ndarray, question: Question
+) -> np.ndarray:
+    """The same, in the one subspace of all the question's columns."""
     from sspc_spark.density.neighbours import count_neighbours
 
-    for extra, place in enumerate(range(shared, len(columns))):
+    columns, _, _, radii, taus = question
+    points, weights = _values(space, rows, columns), space.weights[rows]
+    asking = points if queries is rows else _values(space, queries, columns)
+    hopeful = ~np.isnan(asking).any(axis=1)
+    usable = hopeful if queries is rows else ~np.isnan(points).any(axis=1)
+    if not usable.all():
+        points, weights = points[usable], weights[usable]
+    marks, floor = np.zeros(len(queries), np.int32), int(taus[0]) + 1
+    for ring, eps in enumerate(radii):
         check_clock()
-        subspace = np.sort([*columns[: place if cumulative else shared], columns[place]])
-        near, asking = (space.points[np.ix_(some, subspace)] for some in (rows, queries))
-        usable, asked = (~np.isnan(values).any(axis=1) for values in (near, asking))
-        if cumulative and extra:
-            asked &= heights[extra - 1] > 0
-        if not asked.any() or not usable.any():
-            continue
-        weights, limit = space.weights[rows[usable]], int(taus[-1]) + 1
-        counts = count_neighbours(
-            asking[asked], near[usable], space.eps, _metric(space), limit, weights
-        )
-        heights[extra, asked] = np.searchsorted(taus, counts)
-    return heights
+        asked = np.flatnonzero(hopeful & (cells >> ring * len(taus) & (1 << len(taus)) - 1 != 0))
+        if len(asked) and len(points):
+            some = asking if len(asked) == len(asking) else asking[asked]
+            limit = int(taus[-1]) + 1
+            counts = count_neighbours(some, points, eps, _metric(space), limit, weights, floor)
+            marks[asked] |= (1 << np.searchsorted(taus, counts)) - 1 << ring * len(taus)
+            hopeful[asked] = counts >= floor
+    return marks & cells
 
 
-def components(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _values(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return space.points[np.ix_(rows, columns)]
+
+
+def components(space: Space, rows: np.ndarray, columns: np.ndarray, eps: float) -> np.ndarray:
     """For each of the rows, the smallest position connected to it."""
     check_clock()
     if len(rows) < TREE_ROWS:
-        return tile_components(space, rows, columns)
+        return tile_components(space, rows, columns, eps)
 
     from sspc_spark.density.neighbours import link
 
-    return link(space.points[np.ix_(rows, np.sort(columns))], space.eps, _metric(space))
+    return link(_values(space, rows, np.sort(columns)), eps, _metric(space))
 
 
-@overload(heights_among, strict=False)
-def _compiled_heights(space: Any, queries: Any, rows: Any, question: Any) -> Any:
-    return lambda space, queries, rows, question: tile_heights(space, queries, rows, question)
+@overload(marks_among, strict=False)
+def _compiled_marks(space: Any, queries: Any, cells: Any, rows: Any, question: Any) -> Any:
+    return lambda space, queries, cells, rows, question: tile_marks(
+        space, queries, cells, rows, question
+    )
 
 
 @overload(components, strict=False)
-def _compiled_components(space: Any, rows: Any, columns: Any) -> Any:
-    return lambda space, rows, columns: tile_components(space, rows, columns)
+def _compiled_components(space: Any, rows: Any, columns: Any, eps: Any) -> Any:
+    return lambda space, rows, columns, eps: tile_components(space, rows, columns, eps)

@@ -8,27 +8,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.compute.lanes import lowest_bit
+from sspc_spark.compute.vectors import lowest_bit, without_lowest
 from sspc_spark.density.clusters import Cluster, ranked
-from sspc_spark.density.exhaustive.space import Distinct
+from sspc_spark.density.exhaustive.space import Distinct, Space, radius_at
 
-LEVEL, WIDTH, LENGTH, SIZE, CORES, HEADER = range(6)
+CELL, WIDTH, LENGTH, SIZE, CORES, HEADER = range(6)
 _OVERHEAD_BYTES = 600  # of a Cluster, its two array views and its tuple of columns
 
 
 @kernel
 def record(
-    columns: np.ndarray, rows: np.ndarray, weights: np.ndarray, heights: np.ndarray, level: int
+    columns: np.ndarray, rows: np.ndarray, weights: np.ndarray, marks: np.ndarray, cell: int
 ) -> np.ndarray:
     run = np.zeros(HEADER + len(columns) + len(rows), np.int32)
-    run[LEVEL], run[WIDTH], run[LENGTH] = level, len(columns), len(rows)
+    run[CELL], run[WIDTH], run[LENGTH] = cell, len(columns), len(rows)
     for at in range(len(columns)):
         run[HEADER + at] = columns[at]
     size = cores = 0
     for at in range(len(rows)):
-        run[HEADER + len(columns) + at] = 2 * rows[at] + (heights[at] > level)
+        run[HEADER + len(columns) + at] = 2 * rows[at] + (marks[at] >> cell & 1)
         size += weights[at]
-        cores += weights[at] * (heights[at] > level)
+        cores += weights[at] * (marks[at] >> cell & 1)
     run[SIZE], run[CORES] = size, cores
     return run
 
@@ -48,11 +48,10 @@ def headers(records: np.ndarray) -> np.ndarray:
     return lines
 
 
-def bytes_as_clusters(records: np.ndarray, levels: int) -> np.ndarray:
-    """For each level, the memory that its records will take once they are `Cluster`s."""
+def bytes_as_clusters(records: np.ndarray) -> int:
+    """The memory that the records will take once they are `Cluster`s."""
     lines = headers(records)
-    sizes = _OVERHEAD_BYTES + 8 * lines[:, [WIDTH, SIZE, CORES]].sum(axis=1)
-    return np.bincount(lines[:, LEVEL], sizes, levels)
+    return _OVERHEAD_BYTES * len(lines) + 8 * int(lines[:, [WIDTH, SIZE, CORES]].sum())
 
 
 @kernel
@@ -76,21 +75,20 @@ def _expanded(
             for word in range(bits.shape[1]):
                 mask, bits[kind, word] = bits[kind, word], 0
                 while mask:
-                    lane = lowest_bit(mask)
-                    mask ^= 1 << lane
-                    positions[done] = 64 * word + lane
-                    done += 1
+                    positions[done] = 64 * word + lowest_bit(mask)
+                    mask, done = without_lowest(mask), done + 1
     return positions
 
 
 def clusters_from(
-    pieces: Sequence[np.ndarray], distinct: Distinct, eps: float, tau: int, level: int
+    pieces: Sequence[np.ndarray], distinct: Distinct, space: Space, cell: int = 0
 ) -> list[Cluster]:
-    """The ranked clusters of one level."""
+    """The ranked clusters of one cell."""
+    eps, tau = float(radius_at(space, cell)), int(space.taus[cell % len(space.taus)])
     clusters = []
     for records in pieces:
         lines = headers(records)
-        lines = lines[lines[:, LEVEL] == level]
+        lines = lines[lines[:, CELL] == cell]
         positions, at = _expanded(records, lines, distinct.originals, distinct.starts), 0
         for _, width, _, size, cores, start in lines.tolist():
             columns = tuple(sorted(records[start + HEADER : start + HEADER + width].tolist()))

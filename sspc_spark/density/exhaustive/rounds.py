@@ -65,9 +65,9 @@ def _remaining(space: Space, nodes: list[Node], spread: Spread, effort: Effort) 
     return Forecast(seconds * len(hands), size * len(hands), complete)
 
 
-def search_in_rounds(space: Space, spread: Spread, budget: float) -> Harvest:
+def search_in_rounds(space: Space, spread: Spread, budget: float, cells: int = -1) -> Harvest:
     """Raises DoesNotFit as soon as the time or the memory is spent, or is predicted to be."""
-    nodes, slots = roots(space), spread.slots
+    nodes, slots = roots(space, cells), spread.slots
     pieces: list[np.ndarray] = []
     visited, spent, held, overhead = 0, 0.0, 0.0, math.inf
     seconds, next_forecast, expected = _FIRST_ROUND_SECONDS, _FIRST_FORECAST_SECONDS, ""
@@ -85,7 +85,7 @@ def search_in_rounds(space: Space, spread: Spread, budget: float) -> Harvest:
         pieces += [piece for leg in legs for piece in leg.pieces]
         visited += sum(leg.visited for leg in legs)
         spent += longest
-        held += sum(leg.result_bytes.sum() for leg in legs)
+        held += sum(leg.result_bytes for leg in legs)
         if not nodes and held <= MOST_RESULT_BYTES:
             return Harvest(pieces, visited)
 

@@ -23,20 +23,20 @@ def exhaustive_search(
 
     Raises BudgetError when the search or its result cannot fit.
     """
-    assert options.eps is not None and options.tau is not None
     if not points.size:
         return []
-    distinct, tau = collapse(points), options.tau.of(len(points))
+    distinct = collapse(points)
     if len(distinct.points) > LARGE_ROWS:
         budget = options.time_budget * spread.slots
         least = thinned_forecast(distinct, options, Effort(0.2, 3.0, budget))
         if least.load(budget) > _SURE_MARGIN:
             raise refusal(distinct, options, spread.slots, least._replace(complete=False))
+    space = space_of(distinct, options)
     try:
-        harvest = search_in_rounds(space_of(distinct, options, [tau]), spread, options.time_budget)
+        harvest = search_in_rounds(space, spread, options.time_budget)
     except DoesNotFit as excess:
         raise refusal(distinct, options, spread.slots, excess.cost) from None
-    clusters = clusters_from(harvest.pieces, distinct, options.eps, tau, 0)
+    clusters = clusters_from(harvest.pieces, distinct, space)
     if counts is not None:
         # Look-ahead passes over redundant clusters without ever forming, or counting, them.
         counts["clusters_examined"] += harvest.visited

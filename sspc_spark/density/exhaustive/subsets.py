@@ -1,12 +1,9 @@
-"""Loops over a cluster's rows. NumPy's own take far longer to compile, and to run on few rows.
-
-A row's *height* in a subspace is the number of the taus at which it is core there.
-"""
+"""Loops over a cluster's rows. NumPy's own take far longer to compile, and to run on few rows."""
 
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.density.exhaustive.space import Space
+from sspc_spark.density.exhaustive.space import Space, radius_at
 from sspc_spark.density.exhaustive.tiles import beyond
 
 
@@ -19,19 +16,17 @@ def take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def fill(heights: np.ndarray, positions: np.ndarray, height: int) -> None:
+def clear(marks: np.ndarray, positions: np.ndarray) -> None:
     for position in positions:
-        heights[position] = height
+        marks[position] = 0
 
 
 @kernel
-def scattered(heights: np.ndarray, positions: np.ndarray, length: int) -> np.ndarray:
-    """Each line of heights at these positions of a longer one, with zeros between."""
-    longer = np.zeros((len(heights), length), np.int8)
-    for line in range(len(heights)):
-        for at in range(len(positions)):
-            longer[line, np.uint32(positions[at])] = heights[line, at]
-    return longer
+def masked(marks: np.ndarray, cells: int) -> np.ndarray:
+    kept = np.empty(len(marks), np.int32)
+    for at in range(len(marks)):
+        kept[at] = marks[at] & cells
+    return kept
 
 
 @kernel
@@ -43,19 +38,19 @@ def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def cores_at(heights: np.ndarray, level: int) -> np.ndarray:
-    positions, count = np.empty(len(heights), np.int32), 0
-    for at in range(len(heights)):
+def cores_at(marks: np.ndarray, cell: int) -> np.ndarray:
+    positions, count = np.empty(len(marks), np.int32), 0
+    for at in range(len(marks)):
         positions[count] = at
-        count += heights[at] > level
+        count += marks[at] >> cell & 1
     return positions[:count]
 
 
 @kernel
-def weight_at(weights: np.ndarray, heights: np.ndarray, level: int) -> int:
+def weight_at(weights: np.ndarray, marks: np.ndarray, cell: int) -> int:
     total = 0
-    for at in range(len(heights)):
-        total += weights[at] * (heights[at] > level)
+    for at in range(len(marks)):
+        total += weights[at] * (marks[at] >> cell & 1)
     return total
 
 
@@ -81,11 +76,11 @@ def grouped(
 
 
 @kernel
-def heaviest_last(weights: np.ndarray, heights: np.ndarray, level: int, least: int) -> np.ndarray:
-    """The lines of heights whose cores weigh at least `least`, in stable ascending order."""
-    lines, totals, count = np.empty(len(heights), np.int32), np.empty(len(heights), np.int64), 0
-    for line in range(len(heights)):
-        total = weight_at(weights, heights[line], level)
+def heaviest_last(weights: np.ndarray, marks: np.ndarray, cell: int, least: int) -> np.ndarray:
+    """The lines of marks whose cores weigh at least `least`, in stable ascending order."""
+    lines, totals, count = np.empty(len(marks), np.int32), np.empty(len(marks), np.int64), 0
+    for line in range(len(marks)):
+        total = weight_at(weights, marks[line], cell)
         if total >= least:
             at, count = count, count + 1
             while at and totals[at - 1] > total:
@@ -97,19 +92,20 @@ def heaviest_last(weights: np.ndarray, heights: np.ndarray, level: int, least: i
 
 @kernel
 def possible_borders(
-    space: Space, rows: np.ndarray, key: int, heights: np.ndarray, level: int, cores: np.ndarray
+    space: Space, rows: np.ndarray, key: int, marks: np.ndarray, cell: int, cores: np.ndarray
 ) -> np.ndarray:
     """The positions that are not core, and that the sort column leaves in reach of the cores."""
+    eps = radius_at(space, cell)
     points, start, stop = space.points, np.int64(cores[0]), np.int64(cores[-1])
     lowest, highest = points[rows[start], key], points[rows[stop], key]
-    while start and not beyond(points[rows[start - 1], key], lowest, space.eps):
+    while start and not beyond(points[rows[start - 1], key], lowest, eps):
         start -= 1
-    while stop < len(rows) and not beyond(highest, points[rows[stop], key], space.eps):
+    while stop < len(rows) and not beyond(highest, points[rows[stop], key], eps):
         stop += 1
     positions, count = np.empty(stop - start, np.int32), 0
     for at in range(start, stop):
         positions[count] = at
-        count += heights[at] <= level
+        count += ~marks[at] >> cell & 1
     return positions[:count]
 
 

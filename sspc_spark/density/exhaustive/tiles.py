@@ -12,19 +12,21 @@ import numpy as np
 from numba.extending import register_jitable
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.compute.lanes import (
-    LANES,
-    at_least,
+from sspc_spark.compute.vectors import (
+    CACHE_LINE,
+    as_bits,
     count_bits,
     larger,
     load,
     lowest_bit,
-    multiply_add,
-    repeat,
-    subtract,
+    plus_square,
+    repeated,
+    without_lowest,
 )
 from sspc_spark.density.distance import widen
 from sspc_spark.density.exhaustive.space import MISSING, Space
+
+LANES = 64  # rows in a word
 
 _inner = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 
@@ -35,6 +37,7 @@ class Question(NamedTuple):
     columns: np.ndarray  # int32
     shared: int
     cumulative: bool
+    radii: np.ndarray  # descending, and at most the space's largest
     taus: np.ndarray
 
 
@@ -42,7 +45,10 @@ class Question(NamedTuple):
 def _tile(rough: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Words × columns × lanes. Spare lanes hold missing values."""
     words = (len(rows) + LANES - 1) // LANES
-    tile = np.empty((words, len(columns), LANES), np.float32)
+    size = words * len(columns) * LANES
+    memory = np.empty(size + CACHE_LINE // 4, np.float32)
+    start = -np.int64(memory.ctypes.data) % CACHE_LINE // 4  # no load then straddles two lines
+    tile = memory[start : start + size].reshape((words, len(columns), LANES))
     for at in range(len(rows)):
         for place in range(len(columns)):
             tile[at // LANES, place, at % LANES] = rough[rows[at], np.uint32(columns[place])]
@@ -53,8 +59,8 @@ def _tile(rough: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
 
 
 @_inner
-def _aim(rough: np.ndarray, row: int, columns: np.ndarray, centre: np.ndarray) -> tuple[Any, Any]:
-    """Fill `centre` from a row. Returns the squared distances between which float32 may err."""
+def _aim(rough: np.ndarray, row: int, columns: np.ndarray, centre: np.ndarray) -> float:
+    """Fill `centre` from a row. Returns a bound on float32's error in its distances."""
     largest = np.float32(0)
     for place in range(len(columns)):
         value = rough[row, np.uint32(columns[place])]
@@ -62,41 +68,44 @@ def _aim(rough: np.ndarray, row: int, columns: np.ndarray, centre: np.ndarray) -
         centre[place] = -value if missing else value
         largest = max(largest, np.float32(0) if missing else abs(value))
     # Twice the worst error of rounding both rows, then of summing their squared differences.
-    error = 2.0**-22 * (math.sqrt(len(columns)) * (largest + 2.0) + len(columns))
-    return repeat(np.float32((1 - error) * abs(1 - error))), repeat(np.float32((1 + error) ** 2))
+    return 2.0**-22 * (math.sqrt(len(columns)) * (largest + 2.0) + len(columns))
+
+
+@_inner
+def _band(radius: float, error: float) -> tuple[Any, Any]:
+    """The squared distances between which float32 cannot decide."""
+    return np.float32((radius - error) * abs(radius - error)), np.float32((radius + error) ** 2)
 
 
 @_inner
 def _widened(total: Any, values: Any, centre: float, chebyshev: bool) -> Any:
-    difference = subtract(values, repeat(centre))
+    difference = values - centre
     if chebyshev:
-        return larger(total, multiply_add(difference, difference, repeat(np.float32(-0.0))))
-    return multiply_add(difference, difference, total)
+        return larger(total, difference * difference)
+    return plus_square(total, difference)
 
 
 @_inner
 def _distances(tile: np.ndarray, word: int, centre: np.ndarray, width: int, cheb: bool) -> Any:
-    total = repeat(np.float32(0))
+    total = repeated(np.float32(0), LANES)
     for place in range(width):
-        values = load(tile, (word * tile.shape[1] + place) * LANES)
-        total = _widened(total, values, centre[place], cheb)
+        total = _widened(total, load(tile, (word, place, 0), LANES), centre[place], cheb)
     return total
 
 
 @register_jitable(_nrt=False)
 def _decided(
-    space: Space, row: int, rows: np.ndarray, word: int, doubts: int, ascending: np.ndarray
+    space: Space, eps: float, row: int, others: np.ndarray, doubts: int, ascending: np.ndarray
 ) -> int:
-    """Those of a word's `doubts` that the deciding test makes neighbours of the row."""
+    """Those `doubts`, positions in `others`, that the deciding test makes neighbours of the row."""
     near = 0
     while doubts:
-        lane = lowest_bit(doubts)
-        doubts ^= 1 << lane
-        other, total = rows[word * LANES + lane], 0.0
+        lane, doubts = lowest_bit(doubts), without_lowest(doubts)
+        total = 0.0
         for column in ascending:
-            difference = space.points[row, column] - space.points[other, column]
+            difference = space.points[row, column] - space.points[others[lane], column]
             total = widen(total, difference, space.chebyshev)
-        if total <= space.eps * space.eps:
+        if total <= eps * eps:
             near |= 1 << lane
     return near
 
@@ -139,81 +148,145 @@ def _weigh(mask: int, planes: np.ndarray, word: int) -> int:
 
 
 @_inner
-def _height(count: int, taus: np.ndarray) -> int:
-    height = 0
-    for level in range(len(taus)):
-        height += count > taus[level]
-    return height
+def _exceeded(count: int, taus: np.ndarray) -> int:
+    """A bit for each of the taus that the count exceeds."""
+    bits = 0
+    for at in range(len(taus)):
+        bits |= np.int64(count > taus[at]) << at
+    return bits
+
+
+class _Scan(NamedTuple):
+    """The rows that are counted, and room for one query's counts, by place among the columns."""
+
+    rows: np.ndarray
+    tile: np.ndarray
+    planes: np.ndarray
+    centre: np.ndarray
+    sure: np.ndarray  # the weight of the rows that are near for certain
+    doubted: np.ndarray
+    places: np.ndarray  # those still in question
+    ascending: np.ndarray
+
+
+@_inner
+def _count(
+    scan: _Scan, question: Question, asked: int, window: Any, band: Any, enough: int, cheb: bool
+) -> None:
+    """Fill the counts of the first `asked` places, each until it exceeds `enough`."""
+    tile, centre, sure, (low, high) = scan.tile, scan.centre, scan.sure, band
+    first, word, stop = window  # the query's own word fills the counts soonest
+    for at in range(asked):
+        sure[scan.places[at]] = scan.doubted[scan.places[at]] = 0
+    undecided = asked
+    for _ in range(first, stop):
+        base = _distances(tile, word, centre, question.shared, cheb)
+        if as_bits(base <= high):
+            for at in range(asked):
+                place = scan.places[at]
+                before = sure[place]
+                if before > enough and not question.cumulative:
+                    continue
+                total = _widened(base, load(tile, (word, place, 0), LANES), centre[place], cheb)
+                near, maybe = as_bits(total <= low), as_bits(total <= high)
+                if question.cumulative:
+                    if not maybe:
+                        break
+                    base = total
+                sure[place] = before + _weigh(near, scan.planes, word)
+                undecided -= before <= enough < sure[place]
+                if near != maybe:
+                    scan.doubted[place] += _weigh(near ^ maybe, scan.planes, word)
+            if not undecided:
+                break
+        word = word + 1 if word + 1 < stop else first
+
+
+@register_jitable(_nrt=False)
+def _settled(
+    space: Space, scan: _Scan, question: Question, query: Any, window: Any, band: Any
+) -> int:
+    """The weight of the doubted rows that are neighbours after all."""
+    (row, place, eps), (low, high), cheb = query, band, space.chebyshev
+    common = place if question.cumulative else question.shared
+    for length in range(common + 1):
+        _insert(scan.ascending, length, question.columns[length if length < common else place])
+    weight, columns = 0, scan.ascending[: common + 1]
+    for word in range(window[0], window[2]):
+        base = _distances(scan.tile, word, scan.centre, common, cheb)
+        total = _widened(base, load(scan.tile, (word, place, 0), LANES), scan.centre[place], cheb)
+        doubts = as_bits(total <= low) ^ as_bits(total <= high)
+        near = _decided(space, eps, row, scan.rows[word * LANES :], doubts, columns)
+        weight += _weigh(near, scan.planes, word)
+    return weight
 
 
 @kernel
-def tile_heights(
-    space: Space, queries: np.ndarray, rows: np.ndarray, question: Question
+def tile_marks(
+    space: Space, queries: np.ndarray, cells: np.ndarray, rows: np.ndarray, question: Question
 ) -> np.ndarray:
-    """Subspaces × queries: how many of the taus the weight of the `rows` near a query exceeds."""
-    columns, shared, cumulative, taus = question
-    points, rough, cheb, key = space.points, space.rough, space.chebyshev, columns[0]
-    tile, planes = _tile(rough, rows, columns), _planes(space.weights, rows)
-    words, width, enough = len(tile), len(columns), taus[-1]
-    heights = np.empty((width - shared, len(queries)), np.int8)
-    centre, ascending = np.empty(width, np.float32), np.empty(width, np.int32)
-    sure, doubted = np.empty(width, np.int64), np.empty(width, np.int64)
+    """Subspaces × queries: at which of a query's `cells` the `rows` near it weigh more than tau."""
+    columns, shared, _, radii, taus = question
+    points, key, width = space.points, columns[0], len(columns)
+    tile, planes = _tile(space.rough, rows, columns), _planes(space.weights, rows)
+    counts, centre = np.empty((2, width), np.int64), np.empty(width, np.float32)
+    places, ascending = np.empty(width, np.uint32), np.empty(width, np.int32)
+    scan = _Scan(rows, tile, planes, centre, counts[0], counts[1], places, ascending)
+    marks = np.zeros((width - shared, len(queries)), np.int32)
+    every_tau, any_cell = (1 << len(taus)) - 1, 0
+    for cell in cells:
+        any_cell |= cell
+    if not any_cell:
+        return marks
+    reach, least = radii[lowest_bit(any_cell) // len(taus)], taus[-1]
+    for cell in range(len(radii) * len(taus)):
+        if any_cell >> cell & 1:
+            least = min(least, taus[cell % len(taus)])
+
     first = middle = stop = 0
     for at in range(len(queries)):
-        row = queries[at]
+        row, left = queries[at], np.int64(cells[at])
+        if not left:
+            continue
         value = points[row, key]
-        while stop < words and not beyond(value, points[rows[stop * LANES], key], space.eps):
+        while stop < len(tile) and not beyond(value, points[rows[stop * LANES], key], reach):
             stop += 1
         while middle + 1 < stop and points[rows[(middle + 1) * LANES], key] <= value:
             middle += 1
-        while first < middle and beyond(points[rows[(first + 1) * LANES], key], value, space.eps):
+        while first < middle and beyond(points[rows[(first + 1) * LANES], key], value, reach):
             first += 1
-        low, high = _aim(rough, row, columns, centre)
-        for place in range(shared, width):
-            sure[place] = doubted[place] = 0
-
-        undecided, word = width - shared, middle  # the nearest words fill the counts soonest
-        for _ in range(first, stop):
-            base = _distances(tile, word, centre, shared, cheb)
-            if at_least(high, base):
-                for place in range(shared, width):
-                    if sure[place] > enough and not cumulative:
-                        continue
-                    values = load(tile, (word * width + place) * LANES)
-                    total = _widened(base, values, centre[place], cheb)
-                    near, maybe = at_least(low, total), at_least(high, total)
-                    if cumulative:
-                        if not maybe:
-                            break
-                        base = total
-                    before = sure[place]
-                    sure[place] = before + _weigh(near, planes, word)
-                    undecided -= before <= enough < sure[place]
-                    if near != maybe:
-                        doubted[place] += _weigh(near ^ maybe, planes, word)
-                if not undecided:
-                    break
-            word = word + 1 if word + 1 < stop else first
-
-        for place in range(shared, width):
-            count = sure[place]
-            if doubted[place] and _height(count, taus) != _height(count + doubted[place], taus):
-                common = place if cumulative else shared
-                for length in range(common + 1):
-                    _insert(ascending, length, columns[length if length < common else place])
-                for word in range(first, stop):
-                    values = load(tile, (word * width + place) * LANES)
-                    base = _distances(tile, word, centre, common, cheb)
-                    total = _widened(base, values, centre[place], cheb)
-                    doubts = at_least(low, total) ^ at_least(high, total)
-                    near = _decided(space, row, rows, word, doubts, ascending[: common + 1])
-                    count += _weigh(near, planes, word)
-            heights[place - shared, at] = _height(count, taus)
-    return heights
+        window, error = (first, middle, stop), _aim(space.rough, row, columns, centre)
+        asked = width - shared
+        for place in range(asked):
+            places[place] = shared + place
+        # Neighbourhoods are nested: a subspace that fails at one radius is not tried at the next.
+        for ring in range(len(radii)):
+            open_taus, left = left & every_tau, left >> len(taus)
+            if not open_taus or not asked:
+                continue
+            highest = len(taus) - 1
+            while not open_taus >> highest:
+                highest -= 1
+            band = _band(radii[ring] / space.radii[0], error)
+            _count(scan, question, asked, window, band, taus[highest], space.chebyshev)
+            counted, asked = asked, 0
+            for which in range(counted):
+                place = np.int64(places[which])
+                count, most = counts[0, place], counts[0, place] + counts[1, place]
+                if most <= least:
+                    continue
+                if most > count and (_exceeded(most, taus) ^ _exceeded(count, taus)) & open_taus:
+                    query = row, place, radii[ring]
+                    count += _settled(space, scan, question, query, window, band)
+                marks[place - shared, at] |= (_exceeded(count, taus) & open_taus) << ring * len(
+                    taus
+                )
+                places[asked], asked = place, asked + 1
+    return marks
 
 
 @kernel
-def tile_components(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def tile_components(space: Space, rows: np.ndarray, columns: np.ndarray, eps: float) -> np.ndarray:
     """For each of the rows, the smallest position connected to it."""
     points, rough, cheb, key = space.points, space.rough, space.chebyshev, columns[0]
     tile = _tile(rough, rows, columns)
@@ -231,29 +304,28 @@ def tile_components(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.n
             first += 1
         label = pending[0] = first * LANES + lowest_bit(unreached[first])
         labels[label] = label
-        unreached[first] ^= 1 << label % LANES
+        unreached[first] = without_lowest(unreached[first])
         left, waiting = left - 1, 1
         while waiting and left:
             waiting -= 1
             row, start = rows[pending[waiting]], pending[waiting] // LANES
             value = points[row, key]
-            low, high = _aim(rough, row, columns, centre)
-            while start > first and not beyond(points[rows[start * LANES], key], value, space.eps):
+            low, high = _band(eps / space.radii[0], _aim(rough, row, columns, centre))
+            while start > first and not beyond(points[rows[start * LANES], key], value, eps):
                 start -= 1
             for word in range(start, words):
                 if not unreached[word]:
                     continue
-                if beyond(value, points[rows[word * LANES], key], space.eps):
+                if beyond(value, points[rows[word * LANES], key], eps):
                     break
                 total = _distances(tile, word, centre, width, cheb)
-                near = at_least(low, total) & unreached[word]
-                doubts = at_least(high, total) & unreached[word] & ~near
+                near = as_bits(total <= low) & unreached[word]
+                doubts = as_bits(total <= high) & unreached[word] & ~near
                 if doubts:
-                    near |= _decided(space, row, rows, word, doubts, ascending)
+                    near |= _decided(space, eps, row, rows[word * LANES :], doubts, ascending)
                 unreached[word] ^= near
                 while near:
-                    lane = lowest_bit(near)
-                    near ^= 1 << lane
+                    lane, near = lowest_bit(near), without_lowest(near)
                     pending[waiting], labels[word * LANES + lane] = word * LANES + lane, label
                     left, waiting = left - 1, waiting + 1
     return labels

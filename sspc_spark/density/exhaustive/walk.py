@@ -12,12 +12,13 @@ from sspc_spark.density.exhaustive.neighbourhoods import (
     TREE_ROWS,
     OutOfTime,
     check_clock,
-    heights_among,
+    marks_among,
 )
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
-from sspc_spark.density.exhaustive.space import Space, collapse, space_of
+from sspc_spark.density.exhaustive.space import Space, cell_count, collapse, enclosing, space_of
 from sspc_spark.density.exhaustive.tiles import Question
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.options.values import amount
 
 # Work is counted in comparisons of two rows in one column, about 2e10 a second.
 STRIDE = 1_000_000_000  # between two looks at the clock
@@ -38,20 +39,20 @@ class Leg(NamedTuple):
     nodes: list[Node]
     pieces: list[np.ndarray]  # of records
     visited: int
-    result_bytes: np.ndarray  # for each level
+    result_bytes: int
     seconds: float
 
 
-def roots(space: Space) -> list[Node]:
+def roots(space: Space, cells: int = -1) -> list[Node]:
     """A node for each column, without rows yet. Sparse columns come first, with long tails."""
     sample = np.sort(space.rough[:: 1 + len(space.rough) // 512], axis=0).T
     crowding = [
         (np.searchsorted(values, values + 1) - np.arange(len(values))).sum() for values in sample
     ]
     order = np.argsort(crowding, kind="stable").astype(np.int32)
-    wanted, heights = (1 << len(space.taus)) - 1, np.empty(0, np.int8)
+    wanted = cells & (1 << cell_count(space)) - 1
     return [
-        Node(order[at : at + 1], order[at + 1 :], order[:at], _NOTHING, heights, wanted)
+        Node(order[at : at + 1], order[at + 1 :], order[:at], _NOTHING, _NOTHING, wanted)
         for at in range(len(order))
     ]
 
@@ -59,9 +60,11 @@ def roots(space: Space) -> list[Node]:
 def _sprout(space: Space, root: Node) -> list[Node]:
     values = space.points[:, root.columns[0]]
     rows = np.argsort(values)[: np.count_nonzero(~np.isnan(values))].astype(np.int32)
-    heights = heights_among(space, rows, rows, Question(root.columns, 0, False, space.taus))[0]
+    loosest, rectangle = enclosing(space, root.wanted)
+    question = Question(root.columns, 0, False, space.radii, space.taus)
+    marks = marks_among(space, rows, np.full(len(rows), rectangle, np.int32), rows, question)[0]
     nodes: list[Node] = []
-    view = View(root.columns, rows, space.weights[rows], heights, 0)
+    view = View(root.columns, rows, space.weights[rows], marks, loosest)
     push_clusters(space, view, root.tail, root.excluded, root.wanted, nodes)
     return nodes
 
@@ -103,8 +106,8 @@ def step(space: Space, node: Node, allowance: int = STRIDE) -> Step:
 
 @cache
 def _load_kernels(with_tree: bool) -> None:
-    space = space_of(collapse(np.eye(3)), DensityOptions(eps=2), [1])
-    bytes_as_clusters(step(space, _sprout(space, roots(space)[0])[0]).records, 1)
+    space = space_of(collapse(np.eye(3)), DensityOptions(eps=2, tau=amount(1)))
+    bytes_as_clusters(step(space, _sprout(space, roots(space)[0])[0]).records)
     if with_tree:
         from sspc_spark.density.neighbours import count_neighbours, link
 
@@ -127,7 +130,7 @@ def walk(space: Space, nodes: list[Node], seconds: float, most_bytes: float) -> 
     """Search from the last node backwards, and stop soon after the time or the memory is spent."""
     started = time.monotonic()
     stack, pieces, visited = list(nodes), [], 0
-    result_bytes = np.zeros(len(space.taus))
+    result_bytes = 0
     while stack:
         try:
             done = step(space, stack[-1])
@@ -137,7 +140,7 @@ def walk(space: Space, nodes: list[Node], seconds: float, most_bytes: float) -> 
         visited += done.visited
         if len(done.records):
             pieces.append(done.records)
-            result_bytes += bytes_as_clusters(done.records, len(space.taus))
-        if time.monotonic() - started > seconds or result_bytes.sum() > most_bytes:
+            result_bytes += bytes_as_clusters(done.records)
+        if time.monotonic() - started > seconds or result_bytes > most_bytes:
             break
     return Leg(stack, pieces, visited, result_bytes, time.monotonic() - started)
