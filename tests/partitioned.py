@@ -51,3 +51,7 @@ def clusters_of(found):
         (found.subspaces[subspace], [m.key for m in rows], [m.key for m in rows if m.core])
         for (_, subspace), rows in grouped.items()
     ]
+
+
+def cached_tables(spark):
+    return set(spark.sparkContext._jsc.getPersistentRDDs().keys())

@@ -15,25 +15,28 @@ class Checkpoints:
         self._folder = shared_uri and f"{shared_uri.rstrip('/')}/checkpoints-{uuid4().hex}"
         self._numbers = count()
         self._written = False
-        self._kept: list[DataFrame] = []
+        self._kept: dict[DataFrame, DataFrame] = {}  # as handed out: as persisted
 
     def keep(self, frame: DataFrame) -> DataFrame:
-        """Hold the rows on the executors' own disks from their first use on."""
-        self._kept.append(frame.persist(StorageLevel.DISK_ONLY))
-        return frame
+        """The same rows, held on the executors' own disks, under a query plan of one step.
 
-    def compute(self, frame: DataFrame) -> DataFrame:
-        """Like `keep`, but at once, which also tells the optimiser the table's size."""
-        self.keep(frame).count()
-        return frame
+        Spark's planning time doubles with each cached plan nested in another. The RDDs' lineage
+        stays, so a lost executor's share is computed again, which `localCheckpoint` cannot do.
+        """
+        scan = frame.persist(StorageLevel.DISK_ONLY).select("*")._jdf
+        try:
+            rows = scan.queryExecution().toRdd()  # under adaptive execution, this runs the jobs
+        except BaseException:
+            frame.unpersist()
+            raise
+        plain = self._spark._jsparkSession.internalCreateDataFrame(rows, scan.schema(), False)
+        self._kept[kept := DataFrame(plain, self._spark)] = frame
+        return kept
 
     def cut(self, frame: DataFrame) -> DataFrame:
-        """The same rows without their query plan, so that a loop's rounds do not get slower."""
+        """The same rows with no lineage, as Parquet; or just kept, without shared storage."""
         if not self._folder:
-            # With no shared storage, only the RDDs' lineage can bring back a lost executor's rows.
-            rows = self.compute(frame)._jdf
-            session = self._spark._jsparkSession
-            return DataFrame(session.createDataFrame(rows.rdd(), rows.schema()), self._spark)
+            return self.keep(frame)
         self._written = True
         path = f"{self._folder}/{next(self._numbers)}"
         frame.write.parquet(path)
@@ -50,13 +53,12 @@ class Checkpoints:
         return stored
 
     def release(self, *frames: DataFrame) -> None:
-        """Free kept tables early. Tables that were computed from them stay."""
+        """Free kept tables early, once all that depends on them has been computed."""
         for frame in frames:
-            frame.unpersist()
-        self._kept = [kept for kept in self._kept if all(kept is not frame for frame in frames)]
+            self._kept.pop(frame).unpersist()
 
     def close(self) -> None:
-        self.release(*reversed(self._kept))
+        self.release(*self._kept)
         if self._written:
             path = self._spark._jvm.org.apache.hadoop.fs.Path(self._folder)  # type: ignore[union-attr]
             settings = self._spark._jsparkSession.sessionState().newHadoopConf()

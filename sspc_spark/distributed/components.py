@@ -49,7 +49,7 @@ def connected_components(
         labels = move.join(later, "target", "left").select(
             "node", F.coalesce("component", "target").alias("component")
         )
-    return Components(checkpoints.compute(labels), sizes)
+    return Components(checkpoints.keep(labels), sizes)
 
 
 def label_nodes(src: np.ndarray, dst: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """The partitioned plan against brute force and the broadcast plan, at any size of block."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from sspc_spark.compute.threads import ThreadSpread
 from sspc_spark.density.array_plan import ArrayPlan
 from sspc_spark.density.clusters import Subspace
 from sspc_spark.density.plan import Query
+from sspc_spark.distributed.partitioned import layout
 from tests.partitioned import clusters_of, planned, settings
 from tests.reference import brute_clusters
 
@@ -106,15 +109,27 @@ def test_sixty_columns_and_keys_at_the_ends_of_their_range(spark):
     assert found == [(s, keys[rows].tolist(), keys[cores].tolist()) for s, rows, cores in wanted]
 
 
-def test_blocks_that_touch_at_one_pair_of_rows_are_linked(spark):
-    """Two parallel lines, just too far apart, and one bridge that no probe is likely to be."""
+@pytest.mark.parametrize(("gap", "sizes"), [(1, [6000]), (1.01, [3000, 3000])])
+def test_blocks_that_touch_at_one_pair_of_rows_at_most(spark, gap, sizes):
+    """Two parallel lines, a block each, with one bridge or none. The probes cannot settle it."""
     along = np.arange(3000) / 4
-    lines = [np.c_[along, np.full(3000, height)] for height in (0, 1.1)]
-    lines[1][2900, 1] = 1
-    values = np.concatenate(lines) @ np.array([[1, 0], [0, 1]])
-    with planned(spark, values, 3000) as plan:
-        found = clusters_of(plan.every_cluster([Query(Subspace((0, 1), 1, 2), 1)]))
-    assert [len(rows) for _, rows, _ in found] == [6000]
+    upper, lower = np.c_[along, np.full(3000, 1.5)], np.c_[along, np.zeros(3000)]
+    upper[2900, 1], upper[2000, 1], lower[2500, 1] = gap, 1.1, 0.3
+    query = Query(Subspace((0, 1), 1, 2), 1)
+    with planned(spark, np.r_[upper, lower], 3000) as plan, cut_along(1):
+        found = clusters_of(plan.every_cluster([query]))
+        assert plan.work["second_meetings"] == 1
+    assert [len(rows) for _, rows, _ in found] == sizes
+
+
+def cut_along(column):
+    """Make the layout cut one column, however thick the rim is there."""
+    thinnest = layout._thinnest_cut
+
+    def cut(keys, points, before, eps):
+        return thinnest(keys, points[:, [column]], before, eps)._replace(column=column)
+
+    return patch.object(layout, "_thinnest_cut", cut)
 
 
 def test_nothing_is_found_in_noise_or_in_missing_values(spark):

@@ -6,6 +6,7 @@ test of their redundancy, stay in Spark.
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -116,6 +117,5 @@ def _redundant(
         witnesses = F.broadcast(witnesses)
     holders = cores.join(witnesses, ["query", "key"]).select("component", "inner_cores")
     sized = holders.join(clusters.select("component", "cores"), "component")
-    return sized.where(makes_redundant(F.col("inner_cores"), F.col("cores"), share)).select(
-        "component"
-    )
+    rule: Any = makes_redundant  # plain arithmetic, so it takes Spark's columns too
+    return sized.where(rule(F.col("inner_cores"), F.col("cores"), share)).select("component")

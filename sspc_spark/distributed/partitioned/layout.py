@@ -162,7 +162,8 @@ def lay_out(
     wanted = np.minimum(limits, np.maximum(share * limits, _WORTH_A_TASK))
     counts = np.ceil(sizes / wanted - 1e-6).clip(1, np.maximum(sampled, 1)).astype(int)
 
-    tilings, loads = [], {}
+    tilings = []
+    loads: dict[int, float] = {}
     for query, size, limit, count in zip(queries, sizes, limits, counts, strict=True):
         blocks = range(first_block, first_block + count)
         tilings.append(_tile(query, blocks, sample))

@@ -142,7 +142,7 @@ class PartitionedPlan:
             1.0, min(max(wanted, _SMALLEST_SAMPLE), _MOST_SAMPLE_CELLS / len(columns)) / rows
         )
         reader = Reader(self._table.layout, self._scaling, columns)
-        drawn = self._frame.select(*reader.fields).sample(share, seed=0).toArrow()
+        drawn = self._frame.select(*reader.fields).sample(fraction=share, seed=0).toArrow()
         blocks = reader.blocks(iter(drawn.to_batches()))
         keys, values = map(np.concatenate, zip(*blocks, strict=True))
         self._sample = Sample(Block(keys, values), columns, rows / len(keys))

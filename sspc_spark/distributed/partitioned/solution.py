@@ -96,8 +96,8 @@ def _numbered(ordered: DataFrame, checkpoints: Checkpoints) -> tuple[DataFrame, 
     """Add `cluster`, each row's position, without bringing the rows to one task; count them."""
     marked = checkpoints.keep(ordered.withColumn("mark", F.monotonically_increasing_id()))
     marked = marked.withColumn("part", F.shiftright("mark", _PARTITION_SHIFT))
-    sizes = dict(sorted(marked.groupBy("part").count().collect()))  # type: ignore[arg-type, type-var]
-    parts, counts = np.array(list(sizes), np.int64), np.array(list(sizes.values()), np.int64)
+    sizes = sorted(marked.groupBy("part").count().collect())
+    parts, counts = np.array(sizes, np.int64).reshape(-1, 2).T
     shifts = counts.cumsum() - counts - (parts << _PARTITION_SHIFT)
     shifted = marked.join(numbers(marked, part=parts.tolist(), shift=shifts.tolist()), "part")
     return shifted.selectExpr("component", "subspace", "mark + shift as cluster"), int(counts.sum())

@@ -14,6 +14,8 @@ from sspc_spark.distributed.partitioned.layout import Box
 from sspc_spark.distributed.partitioned.mail import Kind, Mail, Parcel
 from sspc_spark.distributed.partitioned.pieces import PIECES, PIECES_PER_BLOCK, unpack_pieces
 
+_EDGES_TO_BROADCAST = 200_000
+
 
 def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[str]) -> DataFrame:
     """Kept PIECES, with `component` for `piece`. No key is twice in one component."""
@@ -24,8 +26,8 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
 
     counted = rows.delivered().then(count_at_home)
     answered = counted.delivered().then(partial(steps.count_for_visitors, job))
-    linked = answered.delivered().then(partial(steps.link_at_home, job))
-    checkpoints.keep(linked.envelopes)
+    linking = answered.delivered().then(partial(steps.link_at_home, job))
+    linked = Mail(checkpoints.keep(linking.envelopes), job.layout)
 
     def meet(mail: Mail) -> DataFrame:
         contacts = mail.delivered().unpacked(partial(steps.meet, job), steps.CONTACTS)
@@ -37,17 +39,23 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
     if unlinked := _unlinked(job, mains, edges):
         send = partial(steps.send_unlinked, job, unlinked)
         meetings.append(meet(linked.only(Kind.RESIDENTS).then(send)))
+        work.update(second_meetings=1)
         edges = edges.union(_edges(meetings[1]))
     components = connected_components(edges, checkpoints)
     work.update(edges=components.edges[0], rounds=components.rounds)
 
+    labels = components.labels.withColumnRenamed("node", "piece")
+    if components.edges[0] <= _EDGES_TO_BROADCAST:
+        labels = F.broadcast(labels)
+
     def relabelled(frame: DataFrame) -> DataFrame:
-        joined = frame.join(components.labels.withColumnRenamed("node", "piece"), "piece", "left")
+        joined = frame.join(labels, "piece", "left")
         return joined.withColumn("component", F.coalesce("component", "piece")).drop("piece")
 
     pieces = relabelled(linked.only(Kind.PIECES).unpacked(unpack_pieces, PIECES))
     shared = _shared_borders(relabelled(meetings[0].where("is_border")))
-    parts = checkpoints.compute(pieces.unionByName(shared, allowMissingColumns=True))
+    parts = checkpoints.keep(pieces.unionByName(shared, allowMissingColumns=True))
+    parts.count()
     checkpoints.release(components.labels, *reversed(meetings), linked.envelopes)
     return parts
 

@@ -219,7 +219,8 @@ def meet(job: Job, parcels: Parcels) -> Batches:
             return
         points, pieces, keys = arrays
         eps = job.layout.tiling_of[block].query.subspace.eps
-        found, touched = touching(points, *hosts[block], eps, job.metric)
+        cores, their_pieces = hosts[block]
+        found, touched = touching(points, cores, their_pieces, eps, job.metric)
         is_border = pieces[found] == _BORDER
         yield from parcels_of(block, Kind.SHARED, touched[is_border], keys[found[is_border]])
         edges = np.unique(np.stack([touched, pieces[found]], axis=1)[~is_border], axis=0)

@@ -1,0 +1,28 @@
+from dataclasses import replace
+
+import pyarrow as pa
+import pytest
+
+from sspc_spark.distributed.plans import check_broadcast, choose_plan
+from sspc_spark.errors import BudgetError
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.tables.rows import LocalRows, SparkRows
+from sspc_spark.tables.table import Table
+
+SMALL = Table(LocalRows(pa.table({})), 1000, list("abcdef"))
+
+
+def test_auto_goes_by_the_tables_size_and_says_so(spark):
+    plan, reason = choose_plan(spark, SMALL, DensityOptions())
+    assert plan == "broadcast"
+    assert "broadcast plan: the table's 62 kB fit" in reason
+    plan, reason = choose_plan(spark, replace(SMALL, count=2**30), DensityOptions())
+    assert plan == "partitioned"
+    assert "partitioned plan: the table's 64.0 GB exceed" in reason
+
+
+def test_broadcast_is_refused_for_a_table_that_cannot_reach_the_driver(spark):
+    check_broadcast(spark, SMALL)
+    large = replace(SMALL, rows=SparkRows(spark.range(1)), count=2**25)
+    with pytest.raises(BudgetError, match=r"2\.0 GB.*--plan partitioned.*maxResultSize=8g"):
+        check_broadcast(spark, large)
