@@ -17,7 +17,7 @@ OPTIONS = (ScoreOptions, ReadingOptions)
 def run(values: dict[str, Any], context: "Context") -> str:
     from sspc_spark.pipelines.score import ScoreJob, run_score
 
-    reading = ReadingOptions.taken_from(values).as_json()
-    given = {name: value for name, value in reading.items() if name in values}
-    job = ScoreJob(values["run"], ScoreOptions.taken_from(values), given)
+    job = ScoreJob(
+        values["run"], ScoreOptions.taken_from(values), ReadingOptions.taken_from(values)
+    )
     return json.dumps(run_score(context, job), allow_nan=False)

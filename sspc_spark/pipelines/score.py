@@ -1,7 +1,6 @@
 """The score job: judge a stored run against a label column or a truth file."""
 
 import logging
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +15,7 @@ from sspc_spark.measures.classes import class_measures, row_overlaps
 from sspc_spark.measures.counts import count_cells, count_classes, numbered_columns
 from sspc_spark.measures.names import DENSITY_MEASURES, SPARSE_MEASURES, Scores
 from sspc_spark.measures.pairs import Overlaps, best_clusters
+from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.options.score import ScoreOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.labelled import labelled_rows
@@ -38,7 +38,7 @@ SCORES = "scores.json"
 class ScoreJob:
     run: str
     options: ScoreOptions
-    reading: Mapping[str, Any]  # the reading options that were given; the rest are the run's
+    reading: ReadingOptions  # those left at their defaults are the run's
 
 
 @dataclass
@@ -90,7 +90,7 @@ def _judge(context: Context, run: Run, job: ScoreJob, stack: ExitStack) -> list[
     if options.data is not None:
         everyone = stack.enter_context(labelled_rows(context, run, options.data, job.reading))
     else:
-        if job.reading.get("label"):
+        if job.reading.label:
             log.warning("--label is not used without --data")
         everyone = run.rows("labels").select([ID])
     true_rows = truth_rows(truth) if truth else None

@@ -19,7 +19,7 @@ from scipy import sparse
 from sspc_spark.errors import UserError
 from sspc_spark.measures.counts import Memberships, added
 from sspc_spark.measures.labels import class_names, class_numbers
-from sspc_spark.tables.cogroup import Sides, cogroup, kept, row_count
+from sspc_spark.tables.cogroup import Sides, cogroup, in_fewer_tasks, kept, row_count
 from sspc_spark.tables.rows import Rows
 from sspc_spark.tables.table import ID, LABEL
 from sspc_spark.tables.truth import unknown_ids
@@ -66,7 +66,8 @@ def membership_blocks(
     if truth is not None:
         sides["truth"] = truth
     size = size or sum(map(row_count, sides.values()))
-    with kept(cogroup(sides, _pack, _BLOCKS, size)) as blocks:
+    with kept(cogroup(sides, _pack, _BLOCKS, size)) as packed:
+        blocks = in_fewer_tasks(packed)
         census = _fold(blocks, "census", pickle.loads, _merge_census)
         if len(census.classes) > MAX_CLASSES:
             raise UserError(

@@ -1,8 +1,22 @@
 """What a run's summary and page are made from. Its size does not depend on the table's."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
+
+
+class InputFacts(Protocol):
+    """What reading an input showed. `Findings` has it, and so has a table before any search."""
+
+    @property
+    def skipped(self) -> dict[str, str]: ...
+
+    @property
+    def missing(self) -> dict[str, int]: ...
+
+    @property
+    def notes(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -16,7 +30,7 @@ class ClusterFinding:
     eps: float | None  # None in a sparse run
     tau: int | None
     sample: np.ndarray  # some members × `columns`, in the input's units
-    key: int | None = None  # stable from run to run, with --previous
+    key: str | None = None  # stable from run to run; shown with --previous
 
 
 @dataclass(frozen=True)

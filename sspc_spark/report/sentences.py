@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspc_spark.report.findings import ClusterFinding, Findings
+from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
 from sspc_spark.report.wording import counted, listed, percent, span
 
 _COLUMNS_WEIGHED = 300  # a sparse run's clusters hold every column, perhaps thousands
@@ -110,7 +110,7 @@ def why_nothing(findings: Findings) -> tuple[str, list[str]]:
     ]
 
 
-def left_out(findings: Findings) -> list[tuple[str, str]]:
+def left_out(findings: InputFacts) -> list[tuple[str, str]]:
     """The columns that are no features, as their names and the reason that they share."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in findings.skipped.items():
@@ -121,7 +121,7 @@ def left_out(findings: Findings) -> list[tuple[str, str]]:
     return groups
 
 
-def missing_values(findings: Findings, most: int) -> str:
+def missing_values(findings: InputFacts, most: int) -> str:
     """`3 in y and 1 in x`, the largest counts first."""
     counts = sorted(findings.missing.items(), key=lambda item: -item[1])
     text = listed([f"{count:,} in {name}" for name, count in counts[:most]], most)

@@ -1,7 +1,7 @@
 """What a person reads when the command ends."""
 
 from sspc_spark.report import sentences
-from sspc_spark.report.findings import ClusterFinding, Findings
+from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
 from sspc_spark.report.wording import counted, listed, printable, shortened
 
 _CLUSTERS = 10
@@ -14,7 +14,7 @@ def summary_text(findings: Findings) -> str:
     paragraphs = [
         [f"{findings.title}: {sentences.outcome(findings)}"],
         *(_clusters(findings) if findings.cluster_count else [_advice(findings)]),
-        _about_the_input(findings),
+        about_the_input(findings),
         _scores(findings),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
@@ -51,7 +51,8 @@ def _advice(findings: Findings) -> list[str]:
     return [meaning, "What to try:", *(f"  {one}" for one in tries)]
 
 
-def _about_the_input(findings: Findings) -> list[str]:
+def about_the_input(findings: InputFacts) -> list[str]:
+    """Lines that still need `printable`."""
     lines = []
     if findings.skipped:
         lines.append("Columns left out:")
