@@ -77,7 +77,7 @@ def _is_countable(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def assemble(raw: Raw, roles: Roles, pins: Pins) -> Table:
+def assemble(raw: Raw, roles: Roles, pins: Pins, keys: bool = True) -> Table:
     for column, blank in sorted(roles.found.blanks.items()):
         raise UserError(f"--id: column {raw.names[column]!r} is empty{blank.place or ' in a row'}")
     features, found = list(roles.features.values()), roles.found
@@ -87,8 +87,9 @@ def assemble(raw: Raw, roles: Roles, pins: Pins) -> Table:
         found = survey(raw, roles.asked._replace(marks={f.column: f.mark for f in features}))
     ids = {raw.names[column]: column for column in roles.ids}
     naming = Naming(ids, roles.label, found.integers, roles.asked.missing)
+    rows = _converted(raw.rows, naming, features, pins)
     return Table(
-        rows=keyed(_converted(raw.rows, naming, features, pins), pins, list(ids)),
+        rows=keyed(rows, pins, list(ids)) if keys else rows,
         count=found.rows,
         features=list(roles.features),
         skipped=roles.skipped,

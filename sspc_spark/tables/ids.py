@@ -71,15 +71,20 @@ def keyed(rows: Rows, pins: Pins, names: Sequence[str]) -> Rows:
     ids = table[ID].combine_chunks()
     is_integer = pa.types.is_integer(ids.type)
     if not (is_integer and np.all((given := ids.to_numpy())[1:] > given[:-1])):
-        order = pc.sort_indices(ids)
+        parts = {str(at): part for at, part in enumerate(_parts(ids))}
+        order = pc.sort_indices(pa.table(parts), [(name, "ascending") for name in parts])
         table, ids = table.take(order), ids.take(order)
         same = np.ones(len(ids) - 1, bool)
-        for part in ids.flatten() if pa.types.is_struct(ids.type) else [ids]:
+        for part in _parts(ids):
             same &= pc.equal(part[1:], part[:-1]).to_numpy(zero_copy_only=False)
         if same.any():
             raise _repeated(ids.slice(same.argmax(), 1), names)
     keys = ids.cast(pa.int64()) if is_integer else pa.array(np.arange(len(ids)))
     return LocalRows(table.add_column(0, KEY, keys))
+
+
+def _parts(ids: pa.Array) -> list[pa.Array]:
+    return ids.flatten() if pa.types.is_struct(ids.type) else [ids]
 
 
 def _keyed_on_spark(rows: SparkRows, pins: Pins, names: Sequence[str]) -> Rows:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
 
 _PARTITION_BITS = 33  # monotonically_increasing_id keeps the partition above these
 
@@ -25,6 +25,14 @@ class Pins:
     def release(self) -> None:
         while self._releases:
             self._releases.pop()()
+
+    def set(self, spark: "SparkSession", key: str, value: str) -> None:
+        """Change a setting of the session for as long as the rows are in use."""
+        before = spark.conf.get(key, None)
+        spark.conf.set(key, value)
+        self._releases.append(
+            lambda: spark.conf.unset(key) if before is None else spark.conf.set(key, before)
+        )
 
     def cached(self, data: "DataFrame") -> "DataFrame":
         """Compute once. What is lost with an executor is computed again from the same splits."""

@@ -90,7 +90,10 @@ def pivot(
 
     used = {*reader.naming.ids.values(), reader.item, reader.amount, reader.naming.label}
     skipped = {name: "not in --pivot" for at, name in enumerate(raw.names) if at not in used}
-    notes = [*raw.notes, *_notes(raw.names[reader.item], lines, totals)]
+    notes = [
+        *raw.notes,
+        *_notes(next(iter(reader.naming.ids)), raw.names[reader.item], lines, totals),
+    ]
     if items is None:
         items = _chosen(baskets, options, totals.rows, skipped, notes)
     kept = [name for name in (ID, LABEL) if name in schema.names]
@@ -163,12 +166,14 @@ def _merge_totals(a: _Totals, b: _Totals) -> _Totals:
     return _Totals(a.rows + b.rows, a.lines + b.lines, a.undone + b.undone, rivals)
 
 
-def _notes(item: str, lines: int, totals: _Totals) -> list[str]:
-    notes = [f"Each {item} is a column: 1 where a row has it, in any amount, and 0 where not."]
+def _notes(row: str, item: str, lines: int, totals: _Totals) -> list[str]:
+    notes = [f"Each {item} is a column: 1 where a {row} has it, in any amount, and 0 where not."]
     if totals.lines < lines:
-        notes.append(f"Left out: {lines - totals.lines:,} lines that name no row or no {item}.")
+        notes.append(
+            f"Lines left out because they name no {row} or no {item}: {lines - totals.lines:,}."
+        )
     if totals.undone:
-        notes.append(f"In {totals.undone:,} cases the amounts sum to 0 or less, which counts as 0.")
+        notes.append(f"Pairs whose amounts sum to 0 or less, which counts as 0: {totals.undone:,}.")
     return notes
 
 

@@ -60,11 +60,14 @@ def read_like(
     get_spark: GetSpark,
     *,
     same_file: bool = False,
+    keys: bool = True,
 ) -> Table:
     """Read the features of the table whose `reading` this is, by name and as they were read then.
 
     Its id, pivot and missing values hold unless `options` say otherwise. With `same_file`, so do
-    its filter, label and all it was told of the file's format.
+    its filter, label and all it was told of the file's format. Without `keys` the rows may lack
+    KEY and the ids are not checked for repeats, which spares a caller that compares fingerprints
+    a shuffle.
     """
     stored = ReadingOptions.taken_from(reading).as_json()
     defaults = ReadingOptions().as_json()
@@ -90,7 +93,7 @@ def read_like(
             options, raw = replace(options, id=None), replace(raw, notes=[*raw.notes, note])
         earlier = Earlier(reading["features"], reading["marks"], reading["far_values"])
         return replace(
-            assemble(raw, choose_again(raw, options, earlier), pins), reading=dict(reading)
+            assemble(raw, choose_again(raw, options, earlier), pins, keys), reading=dict(reading)
         )
 
 
@@ -158,6 +161,7 @@ def _fault_of_input(error: BaseException) -> str | None:
     text = str(error)
     signs = r"\[(FAILED_READ_FILE|CANNOT_READ_FILE|CANNOT_MERGE|MALFORMED|CAST_INVALID|PARQUET_).*"
     signs += r"|(UnsupportedFileSystem|AccessDenied|ClassNotFound|UnknownHost)Exception.*"
+    signs += r"|\S+ is not a Parquet file"
     found = re.search(signs, text)
     if not found and type(error).__name__ not in ("AnalysisException", "ParseException"):
         return None

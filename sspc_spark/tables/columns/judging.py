@@ -20,6 +20,7 @@ _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "sku", "phone", "invo
 _LABEL_WORDS = {"label", "class", "target", "cluster", "category", "segment", "group", "type"}
 _FEWEST_COUNTED = 5
 _MOST_CODES = 12
+_DAY_NUMBERS = 25_569, 54_789  # 1970 to 2050
 
 
 def _words_of(name: str) -> list[str]:
@@ -84,13 +85,17 @@ def _is_evenly_spaced(profile: Profile) -> bool:
 def _is_in_our_era(profile: Profile, words: list[str]) -> bool:
     """Seconds since 1970 or their thousandths, 20240131, or a spreadsheet's day number."""
     spans = [(6e8 * 1000**power, 4e9 * 1000**power) for power in range(4)]
-    spans += [(19000101, 21001231)] + [(25_000, 60_000)] * ("date" in words)
-    return any(low <= profile.ends[0] and profile.ends[-1] <= high for low, high in spans)
+    spans += [(19000101, 21001231)] + [_DAY_NUMBERS] * ("date" in words)
+    return any(_lies_within(profile, span) for span in spans)
+
+
+def _lies_within(profile: Profile, span: tuple[float, float]) -> bool:
+    return span[0] <= profile.ends[0] and profile.ends[-1] <= span[1]
 
 
 def doubts(features: Mapping[str, Profile]) -> list[str]:
     """Sentences on the features that look like labels or codes."""
-    labels, codes = [], []
+    labels, codes, days = [], [], []
     for name, profile in features.items():
         distinct, words = len(profile.ends), set(_words_of(name)[-1:])
         if not profile.whole or distinct < 2:
@@ -101,11 +106,14 @@ def doubts(features: Mapping[str, Profile]) -> list[str]:
             _MOST_CODES, profile.numbers / 4
         ):
             codes.append(name)
+        elif _lies_within(profile, _DAY_NUMBERS):
+            days.append(name)
     sentences = {
         "Used as features, but named like labels: {}. --label keeps one out, and scores by it.": (
             labels
         ),
         "Used as features, but they look like codes, labels or on/off states (whole numbers, few "
         "or so named): {}. --exclude leaves them out.": codes,
+        "Used as features, but they could be dates as a spreadsheet's day numbers: {}.": days,
     }
     return [sentence.format(listed(names)) for sentence, names in sentences.items() if names]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 # In lower case. A lone dash is not here: accountants write it for zero.
 NO_VALUE = (
     *("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "none", "nil", "?", "\\n"),
+    *("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv"),  # a formula that failed
     *(sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity", "∞")),
 )
 _STATES = {"false": 0.0, "true": 1.0, "off": 0.0, "on": 1.0}

@@ -17,8 +17,10 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 # Among more candidates than these, a few letters in a table of digits are guessed wrongly.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_SNIFFED_LINES, _SNIFFED_CHARACTERS = 40, 20_000
+_SNIFFED_ROWS, _SNIFFED_CHARACTERS = 40, 20_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_QUOTED = r'(?<![^,;|\s])"(?:[^"]|"")*+"'
+_RECORD = re.compile(rf'(?:[^"\r\n]++|{_QUOTED}|")++')  # a line, or several inside quotes
 _ARFF_DATA = re.compile(r"(?im)^\s*@data\s*?$")
 _ARFF_ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+('(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s{]+)""")
 
@@ -106,33 +108,36 @@ def _arff(head: str) -> Dialect:
 
 
 def _delimited(head: str, options: ReadingOptions) -> Dialect:
-    lines = list(islice((line for line in lines_of(head) if line.strip()), HEAD_ROWS))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-    dialect = _sniffed(lines, options.delimiter or (declared and declared[1]), options)
+    declared = re.match(r'\s*"?sep=(.)"?\s*?[\r\n]', head)
+    dialect = _sniffed(head, options.delimiter or (declared[1] if declared else None), options)
     rows = list(islice(filter(any, dialect.reader(lines_of(head))), HEAD_ROWS))
     hint, rows = (rows[:1], rows[1:]) if declared else ([], rows)
     found = find_header(rows, options)
+    headings, data = found.headings, rows[found.first :]
     header = None if found.row is None else trimmed(rows[found.row])
     skipped = [trimmed(row) for at, row in enumerate(rows[: found.first]) if at != found.row]
-    _check_header_fits(header, skipped, rows[found.first :], dialect.delimiter, options)
+    above = rows[found.row if found.row is not None else found.first - 1] if found.first else []
+    longer = [row for row in data if len(trimmed(row)) > len(above)]
+    if above and 2 * len(longer) > len(data):
+        if dialect.delimiter == "," and not (options.delimiter or options.header == "no"):
+            _refuse_split_numbers(above, longer)
+        if header is not None:
+            headings = _with_row_names(header, longer)
     skipped += map(trimmed, hint)
-    return replace(
-        dialect, headings=found.headings, header=header, skipped=skipped, notes=found.notes
-    )
+    return replace(dialect, headings=headings, header=header, skipped=skipped, notes=found.notes)
 
 
-def _sniffed(lines: list[str], delimiter: str | None, options: ReadingOptions) -> Dialect:
-    # From the end of the head, where titles do not reach.
-    sample = lines[-_SNIFFED_LINES:]
+def _sniffed(head: str, delimiter: str | None, options: ReadingOptions) -> Dialect:
+    records = (record[0] for record in _RECORD.finditer(head) if record[0].strip())
+    sample = list(islice(records, HEAD_ROWS))[-_SNIFFED_ROWS:]  # titles do not reach so far
     while len(sample) > 3 and sum(map(len, sample)) > _SNIFFED_CHARACTERS:
         sample = sample[1:]
-    text = "".join(sample)
-    common = [
-        d for d in _SEPARATORS if 2 * sum(d in line for line in sample) >= max(1, len(sample))
-    ]
+    text = "\n".join(sample)
+    bare = [re.sub(_QUOTED, "x", record) for record in sample] or [""]
+    common = [d for d in _SEPARATORS if 2 * sum(d in record for record in bare) >= len(bare)]
     if options.decimal == "comma" and '"' not in text:
         common = [d for d in common if d != ","]
-    words = sample[len(sample) // 2].split() if sample else []
+    words = bare[len(bare) // 2].split()
     is_aligned = len(words) > 1 and any(re.fullmatch(r"[-+.,]*\d[-+.,\deE]*", w) for w in words)
     candidates = [delimiter] if delimiter else common or [" " if is_aligned else _NO_SEPARATOR]
     if len(candidates) == 1 and '\\"' not in text and not re.search(r"(?m)(^|[,;\t|])'", text):
@@ -149,25 +154,29 @@ def _sniffed(lines: list[str], delimiter: str | None, options: ReadingOptions) -
     return Dialect(found.delimiter, "'" if found.quotechar == "'" else '"', escape)
 
 
-def _check_header_fits(
-    header: list[str] | None,
-    skipped: list[list[str]],
-    data: list[list[str]],
-    delimiter: str,
-    options: ReadingOptions,
-) -> None:
+def _refuse_split_numbers(above: list[str], longer: list[list[str]]) -> None:
     """Unquoted decimal commas in a file of commas would split every number in two."""
-    named = header if header is not None else skipped[-1] if skipped else None
-    if named is None or delimiter != "," or options.delimiter or options.header == "no":
-        return
-    longer = [row for row in data if len(trimmed(row)) > len(named)]
-    are_digits = all(re.fullmatch(r"-?\d*", cell) for row in longer for cell in row[-2:])
-    if 2 * len(longer) > len(data) and are_digits and (header or len(longer[0]) == 2):
+    rows = [",".join(row) for row in longer]
+    could_be = all(re.search(r"(^|,)-?\d+,\d+(,|$)", row) for row in rows)
+    if could_be and len(longer[0]) <= 2 * len(above):
         raise UserError(
-            f"the row {quoted(','.join(longer[0]))} has more fields than {quoted(','.join(named))} "
-            "above it. If its commas are decimal marks, give --decimal comma (one column) or save "
-            "the file with semicolons; if they separate fields, give --delimiter ,"
+            f"the row {quoted(rows[0])} has more fields than {quoted(','.join(above))} above it. "
+            "If its commas are decimal marks, give --decimal comma (one column) or save the file "
+            "with semicolons; if they separate fields, give --delimiter ,"
         )
+
+
+def _with_row_names(header: list[str], longer: list[list[str]]) -> list[str]:
+    """The headings of a file as R writes it, with no name over the column of row names."""
+    firsts = [row[0] for row in longer]
+    counts_rows = firsts == [str(number + 1) for number in range(len(firsts))]
+    names_rows = len(set(firsts)) == len(firsts) and all(first[:1].isalpha() for first in firsts)
+    if len(longer[0]) != len(header) + 1 or not (counts_rows or names_rows):
+        raise UserError(
+            f"the header names {len(header)} columns, but the rows have {len(longer[0])} fields: "
+            "give every column a name"
+        )
+    return ["", *header]
 
 
 def after_header(text: str, dialect: Dialect) -> str:

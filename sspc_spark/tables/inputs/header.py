@@ -143,8 +143,13 @@ def _looks_like_header(grid: _Grid, numeric: np.ndarray, top: int) -> bool:
 def _are_units(row: list[str], grid: _Grid, numeric: np.ndarray, at: int) -> bool:
     words = {row[column] for column in np.flatnonzero(grid.is_word[at] & numeric)}
     has_numbers = not np.isnan(grid.values[at, numeric]).all()
+    # A digit in another column is an id or a date, which would make this a row of stray words.
+    has_numbers |= any(
+        re.search(r"\d", cell) for cell, own in zip(row, numeric, strict=False) if not own
+    )
     in_brackets = any(word[0] in "([" for word in words)
-    return not has_numbers and (len(words) > 1 or in_brackets)
+    is_rule = numeric.sum() > 1 and not "".join(row).strip("-=:")
+    return not has_numbers and (len(words) > 1 or in_brackets or is_rule)
 
 
 def without_footer(raw: Raw, count: int) -> Raw:

@@ -53,6 +53,17 @@ class _FileSystem:
         with closing(files.open(path)) as stream:
             return bytes(stream.readNBytes(most))
 
+    def nanosecond_columns(self, uri: str) -> dict[str, bool]:
+        """A Parquet file's timestamps in nanoseconds, and whether each is in UTC."""
+        files, path = self._at(uri)
+        jvm: Any = self.spark.sparkContext._jvm
+        if self.read(uri, 4) != b"PAR1":
+            raise UserError(f"{uri} is no Parquet file")
+        footer = jvm.org.apache.parquet.hadoop.ParquetFileReader.readFooter(files.getConf(), path)
+        schema = footer.getFileMetaData().getSchema().toString()
+        found = re.findall(r"(?m)^  \w+ int64 (.*) \(TIMESTAMP\(NANOS,(\w+)\)\)", schema)
+        return {name: in_utc == "true" for name, in_utc in found}
+
 
 def open_files(location: str, options: ReadingOptions, spark: "SparkSession", pins: Pins) -> Raw:
     """`location` is a URI as Spark takes it: a file, a folder or a glob."""
@@ -75,6 +86,10 @@ def open_files(location: str, options: ReadingOptions, spark: "SparkSession", pi
             raise UserError(f"{location} holds {len(files)} files, but workbooks are read singly")
         check_workbook_size(size := system.size(first))
         return read_workbook(system.read(first, size), options)
+    # Spark refuses the timestamps that pandas writes, unless it may take them as integers.
+    nanoseconds = system.nanosecond_columns(first) if kind == formats.PARQUET else {}
+    if nanoseconds:
+        pins.set(spark, "spark.sql.legacy.parquet.nanosAsLong", "true")
     data, from_paths = _load(spark, "text" if kind == formats.TEXT else kind, location, files)
     if kind == formats.TEXT:
         start = system.read(first, 2 * HEAD_BYTES)
@@ -82,7 +97,18 @@ def open_files(location: str, options: ReadingOptions, spark: "SparkSession", pi
         return read_text_files(data, head, options, pins)
     check_width(len(data.columns))
     untyped = frozenset(at for at, name in enumerate(data.columns) if name in from_paths)
-    return Raw(SparkRows(_positioned(data, kind, len(files), pins)), data.columns, untyped)
+    rows = _positioned(data, kind, len(files), pins)
+    for name, in_utc in nanoseconds.items():
+        rows = _as_timestamps(rows, cell_field(data.columns.index(name)), in_utc)
+    return Raw(SparkRows(rows), data.columns, untyped)
+
+
+def _as_timestamps(rows: "DataFrame", field: str, in_utc: bool) -> "DataFrame":
+    from pyspark.sql.functions import expr
+
+    micros = f"{field} div 1000"
+    since_1970 = f"timestampadd(MICROSECOND, {micros}, TIMESTAMP_NTZ '1970-01-01')"
+    return rows.withColumn(field, expr(f"timestamp_micros({micros})" if in_utc else since_1970))
 
 
 def _logged_format(

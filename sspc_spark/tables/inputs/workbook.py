@@ -60,9 +60,9 @@ def _chosen_sheet(workbook: Any, wanted: str | None) -> tuple[Any, list[str]]:
 
     if wanted is not None:
         (position,) = find_names([wanted], workbook.sheet_names, "--sheet", "sheet")
-        return workbook.get_sheet_by_index(position), []
+        return workbook.get_sheet_by_index(position, load_merged_cells=False), []
     sheets = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
