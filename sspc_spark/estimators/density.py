@@ -1,16 +1,20 @@
 """Density-based subspace clustering of an array or a data frame."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sspc_spark.compute.source import ArraySource
+from sspc_spark.compute.source import ArraySource, block_rows
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.primary import primary_labels
+from sspc_spark.density.assign import Assigner
+from sspc_spark.density.cores import cores_of, used_columns
+from sspc_spark.density.primary import Memberships, memberships_of, primary_clusters, profiles_of
 from sspc_spark.density.scaling import fit_scaling
 from sspc_spark.density.search import find_clusters
 from sspc_spark.options.density import DensityOptions
@@ -61,19 +65,61 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         options = DensityOptions(**self.get_params())
         options.require_density()
-        values = validate_data(self, X, dtype=np.float64, order="C", ensure_all_finite=False)
-        if np.isinf(values).any():
-            values = np.where(np.isinf(values), np.nan, values)
+        values = self._checked(X, reset=True)
         features = list(getattr(X, "columns", range(values.shape[1])))
         self.scaling_ = fit_scaling(ArraySource(values), options.scale)
         scaled = self.scaling_.apply(values)
         clusters = find_clusters(ArraySource(scaled), features, options, ThreadSpread(), Counter())
-        self.labels_ = primary_labels(clusters, scaled)
+        subspaces, memberships = memberships_of(clusters)
+        scaled = scaled.take(used_columns(subspaces), axis=1)
+        cores = cores_of(memberships, subspaces, scaled.__getitem__)
+        self._assigner = Assigner(subspaces, options.metric, cores)
         self.clusters_ = [
             replace(cluster, columns=tuple(features[column] for column in cluster.columns))
             for cluster in clusters
         ]
+        self.labels_ = self._primary(scaled, memberships)
         return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's primary cluster, -1 for none. A row given to `fit` gets its label back.
+
+        A row joins every cluster that has a core within its `eps`, under the fitted scaling.
+        """
+        return np.concatenate(
+            [self._primary(rows, self._assigner.memberships(rows)) for rows in self._blocks(X)]
+        )
+
+    def predict_memberships(self, X: Any) -> sparse.csr_array:
+        """Rows × clusters: True for every cluster that a row joins."""
+        blocks = []
+        for rows in self._blocks(X):
+            row, cluster, _, _ = self._assigner.memberships(rows)
+            shape = len(rows), len(self.clusters_)
+            blocks.append(sparse.csr_array((np.ones(len(row), bool), (row, cluster)), shape=shape))
+        return sparse.vstack(blocks, format="csr")
+
+    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+        values = validate_data(
+            self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
+        )
+        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+
+    def _blocks(self, X: Any) -> Iterator[np.ndarray]:
+        """The scaled values of the columns that are in some cluster."""
+        check_is_fitted(self)
+        values, used = self._checked(X, reset=False), self._assigner.used
+        step = block_rows(len(used))
+        for start in range(0, len(values), step):
+            yield self.scaling_.apply(values[start : start + step].take(used, axis=1), used)
+
+    def _primary(self, scaled: np.ndarray, memberships: Memberships) -> np.ndarray:
+        used, subspaces = self._assigner.used, self._assigner.subspaces
+
+        def points(rows: np.ndarray, subspace: int) -> np.ndarray:
+            return scaled[np.ix_(rows, np.searchsorted(used, subspaces[subspace].columns))]
+
+        return primary_clusters(len(scaled), memberships, profiles_of(self.clusters_), points)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

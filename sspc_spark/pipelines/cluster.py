@@ -11,6 +11,7 @@ from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.keys import open_previous
 from sspc_spark.pipelines.results.store import SCRATCH, Job, store_run
 from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
 from sspc_spark.report.findings import Findings
@@ -33,6 +34,7 @@ def run_cluster(context: Context, job: ClusterJob) -> Findings:
     job.density.require_density()
     output = context.output()
     check_free(output, context.common.overwrite)
+    open_previous(context, job.options.previous)  # a wrong name is refused before any work
     with read_input(context, job) as table, publishing(output, context.common.overwrite) as folder:
         return cluster_table(context, job, table, folder)
 
@@ -72,6 +74,7 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
             settings=settings | {"min_size": job.density.fewest_cores(table.count)},
             metric=job.density.metric,
             csv=job.options.csv,
+            previous=open_previous(context, job.options.previous),
             counts=counts,
             notes=[reason] if reason else [],
             details={"plan": plan},

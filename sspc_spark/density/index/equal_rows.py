@@ -27,7 +27,7 @@ class Distinct(NamedTuple):
 
 
 @kernel
-def _hashes(words: np.ndarray) -> np.ndarray:
+def row_hashes(words: np.ndarray) -> np.ndarray:
     hashes = np.empty(len(words), np.uint64)
     for row in range(len(words)):
         mixed = np.uint64(0)
@@ -42,7 +42,7 @@ def _hashes(words: np.ndarray) -> np.ndarray:
 @kernel
 def _number_rows(words: np.ndarray, size_bits: int, of_row: np.ndarray) -> np.ndarray:
     """Fill `of_row` by open addressing, and return the first row of each kind."""
-    hashes = _hashes(words)
+    hashes = row_hashes(words)
     table = np.zeros(1 << size_bits, np.uint32)  # a first row + 1
     firsts = np.empty(len(words), np.int64)
     kinds = 0

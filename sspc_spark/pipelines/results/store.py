@@ -11,16 +11,18 @@ import pyarrow.compute as pc
 from sspc_spark import __version__
 from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.pipelines.results.clustering import Clustering
 from sspc_spark.pipelines.results.extents import clusters_table
 from sspc_spark.pipelines.results.members import labels_table, members_table
-from sspc_spark.pipelines.results.model import write_model
+from sspc_spark.pipelines.results.model import density_model, write_model
 from sspc_spark.pipelines.results.survey import TOP_CLUSTERS, Survey, survey
 from sspc_spark.redaction import without_credentials
 from sspc_spark.report.findings import ClusterFinding, Findings
 from sspc_spark.report.run_page import run_page
+from sspc_spark.tables.cogroup import kept
 from sspc_spark.tables.rows import Rows, SparkRows
-from sspc_spark.tables.runs import FORMAT, MANIFEST, write_json
+from sspc_spark.tables.runs import FORMAT, MANIFEST, Run, write_json
 from sspc_spark.tables.storage import Folder
 from sspc_spark.tables.table import ID, LABEL, Table
 
@@ -37,6 +39,7 @@ class Job:
     settings: dict[str, Any]
     metric: str | None = None  # None in a sparse run, which writes its own model
     csv: bool = False
+    previous: Run | None = None  # hands its keys down
     counts: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # more entries for run.json
@@ -53,9 +56,11 @@ def store_run(
             clustering = replace(clustering, rows=joined)
         members = folder.write_rows("members", members_table(clustering.rows))
         labels = folder.write_rows("labels", labels_table(clustering.rows))
-        clusters = folder.write_rows("clusters", clusters_table(clustering, table.features))
+        unkeyed = clusters_table(clustering, table.features)
+        clusters, job = _store_clusters(context, folder, table, (unkeyed, members), job)
         if job.metric is not None:
-            write_model(folder.child("model"), clustering, table.features, job.metric)
+            model = density_model(clustering, table.features, job.metric)
+            write_model(folder.child("model"), model)
         surveyed = survey(clustering)
         if job.csv:
             from sspc_spark.tables.export import write_csv
@@ -71,6 +76,21 @@ def store_run(
     folder.write_text("report.html", run_page(findings))
     write_json(folder, MANIFEST, _manifest(context, table, clustering, surveyed, findings, job))
     return findings
+
+
+def _store_clusters(
+    context: Context, folder: Folder, table: Table, tables: tuple[Rows, Rows], job: Job
+) -> tuple[Rows, Job]:
+    """Write the first of `tables`, clusters and members, with keys, and record those in the job."""
+    keys = Keys(run_identity(table, job.settings, job.previous))
+    with kept(tables[0]) as unkeyed:
+        if job.previous is not None:
+            keys = handed_down(context, table, tables, keys.identity, job.previous)
+        clusters = folder.write_rows("clusters", keys.added_to(unkeyed))
+    if keys.changes is not None:
+        folder.write_rows("changes", keys.changes)
+    details = job.details | {"keys": keys.as_json()}
+    return clusters, replace(job, notes=[*keys.notes, *job.notes], details=details)
 
 
 def _scored(findings: Findings, members: Rows, table: Table) -> Findings:
@@ -90,6 +110,7 @@ def _findings(
     top = []
     for stored in best.collect().sort_by("cluster").to_pylist():
         number = stored.pop("cluster")
+        stored["key"] = job.previous and stored["key"]
         sample = surveyed.sample(number)[:, [place[name] for name in stored["columns"]]]
         top.append(ClusterFinding(number=number, sample=sample, **stored))
     shown = {name: place[name] for cluster in top for name in cluster.columns}

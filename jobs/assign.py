@@ -1,0 +1,8 @@
+"""`sspc assign` for spark-submit, with the same arguments."""
+
+import sys
+
+from sspc_spark.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["assign", *sys.argv[1:]]))
