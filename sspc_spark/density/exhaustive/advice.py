@@ -21,7 +21,7 @@ _EPS_FACTORS = (0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.02)
 _TAU_FACTORS = (1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000, 10_000)
 
 
-def _first(values: Sequence[Any], fits: Callable[[Any], bool]) -> Any:
+def first_fitting(values: Sequence[Any], fits: Callable[[Any], bool]) -> Any:
     """The first that fits, by bisection; None if none does."""
     low, high = 0, len(values)
     while low < high:
@@ -51,7 +51,7 @@ def fitting_settings(distinct: Distinct, options: DensityOptions, slots: int) ->
     }
     settings = []
     for name, ladder in ladders.items():
-        value = _first(ladder, lambda value, name=name: fits(**{name: value}))  # type: ignore[misc]
+        value = first_fitting(ladder, lambda value, name=name: fits(**{name: value}))  # type: ignore[misc]
         if value is not None:
             settings.append(f"{flag(name)} {value}".removesuffix(".0"))
     return settings

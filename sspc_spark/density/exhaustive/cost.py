@@ -14,10 +14,11 @@ import numpy as np
 
 from sspc_spark.compute.threads import thread_limit
 from sspc_spark.density.exhaustive.lattice import Node
-from sspc_spark.density.exhaustive.neighbourhoods import OutOfTime, time_limit
+from sspc_spark.density.exhaustive.neighbourhoods import OutOfTime, out_of_time, time_limit
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
 from sspc_spark.density.exhaustive.space import Distinct, Space, collapse, space_of
 from sspc_spark.density.exhaustive.walk import STRIDE, get_ready, likely_work, roots, step
+from sspc_spark.density.thinning import shrunk, shrunk_count
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import amount
 
@@ -44,6 +45,7 @@ class Effort(NamedTuple):
     longest: float  # when to break off even the first descent
     budget: float = math.inf  # core-seconds; a forecast far above them need not be exact
     seed: int = 0
+    thorough: float = 0.0  # how long to go on if the search is costly enough to deserve it
 
 
 def _survivors(
@@ -96,11 +98,15 @@ def forecast(space: Space, nodes: list[Node], effort: Effort) -> Forecast:
     populations = [2 if len(space.points) > LARGE_ROWS else 4]
     with thread_limit(1), time_limit(effort.longest):
         descents = [_descent(space, nodes, populations[0], effort.budget, random)]
-        while (spent := time.thread_time() - started) < effort.seconds / 2:
-            estimate = pooled(descents, populations)
-            if estimate.seconds < spent or estimate.load(effort.budget) > _HOPELESS**2:
+        while True:
+            estimate, spent = pooled(descents, populations), time.thread_time() - started
+            hopeless = estimate.load(effort.budget) > _HOPELESS
+            allowed = max(
+                effort.seconds, min(effort.thorough * (not hopeless), estimate.seconds / 5)
+            )
+            if spent > min(allowed / 2, estimate.seconds) or out_of_time():
                 break
-            affordable = (effort.seconds / spent - 1) * sum(populations)
+            affordable = (allowed / max(spent, 1e-6) - 1) * sum(populations)
             population = int(min(affordable, 8 * populations[-1]))
             latest = _descent(space, nodes, population, effort.budget, random)
             if latest.complete or latest.seconds > estimate.seconds:
@@ -117,9 +123,8 @@ def thinned_forecast(distinct: Distinct, options: DensityOptions, effort: Effort
     picked = random.choice(rows, min(rows, _THINNED_ROWS), replace=False)
     sample = collapse(distinct.points[np.searchsorted(distinct.starts, picked, "right") - 1])
     share = len(picked) / rows
-    tau = max(_FEWEST_THINNED_TAU, math.ceil(options.tau.of(rows) * share))
-    fewest = amount(math.ceil(options.fewest_cores(rows) * share))
-    space = space_of(sample, replace(options, tau=amount(tau), min_size=fewest))
+    tau = max(_FEWEST_THINNED_TAU, shrunk_count(options.tau, rows, len(picked)))
+    space = space_of(sample, replace(shrunk(options, rows, len(picked)), tau=amount(tau)))
     slower = len(distinct.points) / len(sample.points)
     small = forecast(space, roots(space), effort._replace(budget=effort.budget / slower))
     return Forecast(small.seconds * slower, small.result_bytes / share, small.complete)
@@ -143,5 +148,5 @@ def predict_seconds(points: np.ndarray, options: DensityOptions, slots: int) -> 
 
     A time far above the options' budget is only a lower bound.
     """
-    effort = Effort(1.0, 30.0, options.time_budget * slots, options.seed)
+    effort = Effort(0.5, 30.0, options.time_budget * slots, options.seed, thorough=3.0)
     return whole_forecast(collapse(points), options, effort).seconds / slots

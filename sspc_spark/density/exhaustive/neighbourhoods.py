@@ -36,8 +36,12 @@ def time_limit(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+def out_of_time() -> bool:
+    return time.monotonic() > _deadline.get()
+
+
 def check_clock() -> None:
-    if time.monotonic() > _deadline.get():
+    if out_of_time():
         raise OutOfTime
 
 

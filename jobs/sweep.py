@@ -1,0 +1,8 @@
+"""`sspc sweep` for spark-submit, with the same arguments."""
+
+import sys
+
+from sspc_spark.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["sweep", *sys.argv[1:]]))

@@ -1,0 +1,1 @@
+"""The sweep job: a grid of eps and tau, tried on samples."""

@@ -1,0 +1,198 @@
+"""The sweep job: predict, lay a grid, draw samples, run every cell, and choose the best."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sspc_spark import __version__
+from sspc_spark.density.scaling import fit_scaling
+from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.measures.names import DENSITY_MEASURES
+from sspc_spark.options.sweep import SweepOptions
+from sspc_spark.options.values import amount
+from sspc_spark.pipelines.cluster import ClusterJob, cluster_table, read_input
+from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.sweep import verdict
+from sspc_spark.pipelines.sweep.grid import Grid, lay_grid
+from sspc_spark.pipelines.sweep.passes import SAVING, Experiment, Outcome
+from sspc_spark.pipelines.sweep.progress import Progress, check_output
+from sspc_spark.pipelines.sweep.running import run_cells
+from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
+from sspc_spark.redaction import without_credentials
+from sspc_spark.report.findings import Findings
+from sspc_spark.report.sweep_page import sweep_page
+from sspc_spark.tables.publishing import MARKER, mark, publishing
+from sspc_spark.tables.rows import LocalRows
+from sspc_spark.tables.runs import FORMAT, write_json
+from sspc_spark.tables.storage import Folder
+from sspc_spark.tables.table import ID, Table
+from sspc_spark.tables.truth import read_truth
+
+log = logging.getLogger(__name__)
+
+MANIFEST = "sweep.json"
+CELLS = pa.schema(
+    {
+        "sample_rows": pa.int64(),
+        "trial": pa.int32(),
+        "eps": pa.float64(),
+        "tau": pa.int64(),
+        "sample_tau": pa.int64(),
+        "clusters": pa.int64(),
+        "seconds": pa.float64(),
+        **dict.fromkeys([*DENSITY_MEASURES, SAVING], pa.float64()),
+        "trivial": pa.bool_(),
+        "predicted_seconds": pa.float64(),
+        "skipped": pa.string(),
+    }
+)
+
+
+class _Setup(NamedTuple):
+    job: ClusterJob
+    options: SweepOptions
+    table: Table
+    experiment: Experiment
+    pooled_ids: pa.ChunkedArray
+    spread: SparkSpread
+
+
+def run_sweep(
+    context: Context, job: ClusterJob, options: SweepOptions
+) -> tuple[dict[str, Any], Findings | None]:
+    """What sweep.json holds, and with --apply the findings of the run on all rows."""
+    output, overwrite, budget = context.output(), context.common.overwrite, job.density.time_budget
+    check_output(output, overwrite)
+    with _set_up(context, job, options) as setup:
+        progress = Progress(output, _identity(setup), overwrite)
+        grid = progress.grid(budget) or _lay_grid(context, setup)
+        progress.begin(grid, budget)
+        with context.stage("Sweeping"):
+            outcomes = run_cells(setup.experiment, grid, options.trials, progress, setup.spread)
+        setup.spread.close()
+        sweep = _described(setup, grid) | _judged(context, setup, grid, outcomes)
+        with publishing(output, overwrite=True) as folder:  # in place of the progress
+            applied = _apply(context, setup, sweep["best"], folder) if options.apply else None
+            folder.write_rows("cells", LocalRows(pa.Table.from_pylist(outcomes, CELLS)))
+            folder.write_rows("samples", _sample_ids(setup))
+            sweep |= {"seconds": round(context.seconds, 3), "timings": context.timings}
+            folder.write_text("report.html", sweep_page(sweep))
+            write_json(folder, MANIFEST, sweep)
+    for warning in sweep["warnings"]:
+        log.warning(warning)
+    return sweep, applied
+
+
+def preview_sweep(context: Context, job: ClusterJob, options: SweepOptions) -> dict[str, Any]:
+    """The part of sweep.json that is known before any cell is run."""
+    with _set_up(context, job, options) as setup:
+        return _described(setup, _lay_grid(context, setup))
+
+
+@contextmanager
+def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterator[_Setup]:
+    measure = verdict.chosen_measure(options, has_labels=job.reading.label is not None)
+    with read_input(context, job) as table:
+        sizes, truth = sample_sizes(options.sample, table.count), None
+        if options.truth is not None:
+            columns, id_type = [*table.features, *table.skipped], table.rows.schema.field(ID).type
+            truth = read_truth(options.truth, columns, id_type, context.spark)
+        with context.stage("Sampling"):
+            pool, ids = draw_pool(table, sizes, options.trials, job.density.seed, truth)
+        light = isinstance(table.rows, LocalRows) and job.options.plan != "partitioned"
+        with closing(SparkSpread(context.spark(light))) as spread:
+            experiment = Experiment(
+                pool,
+                table.count,
+                table.features,
+                job.density,
+                measure,
+                options.cores_only,
+                spread.slots,
+            )
+            yield _Setup(job, options, table, experiment, ids, spread)
+
+
+def _lay_grid(context: Context, setup: _Setup) -> Grid:
+    with context.stage("Predicting the cost"):
+        scaled = fit_scaling(setup.table, setup.job.density.scale).over(setup.table)
+        return lay_grid(setup.experiment, setup.options, scaled, setup.spread)
+
+
+def _identity(setup: _Setup) -> dict[str, Any]:
+    table, experiment = setup.table, setup.experiment
+    settings = experiment.options.as_json() | setup.options.as_json()
+    for harmless in "apply", "time_budget", "truth":
+        del settings[harmless]
+    data = [table.fingerprint, table.count, table.features, experiment.pool.answer_key()]
+    return settings | {"measure": experiment.measure, "software": __version__, "data": data}
+
+
+def _described(setup: _Setup, grid: Grid) -> dict[str, Any]:
+    job, table = setup.job, setup.table
+    settings = (job.density, setup.options, job.options, job.reading)
+    return {
+        "format": FORMAT,
+        "version": __version__,
+        "input": without_credentials(job.input),
+        "fingerprint": table.fingerprint,
+        "rows": table.count,
+        "features": table.features,
+        "skipped": table.skipped,
+        "missing": table.missing,
+        "notes": table.notes,
+        "search": job.density.kind,
+        "settings": {name: value for group in settings for name, value in group.as_json().items()}
+        | {"truth": setup.options.truth and without_credentials(setup.options.truth)},
+        "measure": setup.experiment.measure,
+        "sample_rows": sorted({draw.rows for draw in setup.experiment.pool.members}),
+        "trials": setup.options.trials,
+        "slots": setup.experiment.slots,
+        "grid": {
+            "eps": grid.radii,
+            "tau": [tau.of(table.count) for tau in grid.taus],
+            "tau_given": list(map(str, grid.taus)),
+        },
+        "predictions": [
+            {"eps": cell.eps, "tau": cell.tau.of(table.count), **cost._asdict()}
+            for cell, cost in grid.costs.items()
+        ],
+    }
+
+
+def _judged(context: Context, setup: _Setup, grid: Grid, outcomes: list[Outcome]) -> dict[str, Any]:
+    job, rows = setup.job, setup.table.count
+    summaries = verdict.summarised(outcomes, setup.experiment.measure)
+    best = verdict.best_of(summaries)
+    tau = next(tau for tau in grid.taus if tau.of(rows) == best["tau"])
+    density = replace(job.density, eps=best["eps"], tau=tau)
+    rest = job.options, job.reading
+    cluster = context.command(["cluster", job.input], density, *rest)
+    return {
+        "command": context.command(["sweep", job.input], job.density, setup.options, *rest),
+        "best": best
+        | {"tau_given": str(tau), "command": cluster.rpartition(" --output ")[0] + " --output RUN"},
+        "correlations": verdict.correlations(summaries),
+        "warnings": verdict.warnings(summaries, rows),
+        "cells": summaries,
+    }
+
+
+def _apply(context: Context, setup: _Setup, best: dict[str, Any], folder: Folder) -> Findings:
+    density = replace(setup.job.density, eps=best["eps"], tau=amount(best["tau_given"]))
+    run = folder.child("run")
+    findings = cluster_table(context, replace(setup.job, density=density), setup.table, run)
+    mark(run, [name for name in run.names() if name != MARKER])
+    return findings
+
+
+def _sample_ids(setup: _Setup) -> LocalRows:
+    members = setup.experiment.pool.members
+    sizes, trials = np.repeat(list(members), [draw.rows for draw in members], axis=0).T
+    ids = setup.pooled_ids.take(np.concatenate(list(members.values())))
+    return LocalRows(pa.table({"sample_rows": sizes, "trial": trials.astype(np.int32), ID: ids}))

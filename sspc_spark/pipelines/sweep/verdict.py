@@ -1,0 +1,129 @@
+"""From the cells' outcomes to the best cell, and how far to trust it."""
+
+import math
+import statistics
+from itertools import combinations
+from typing import Any
+
+from sspc_spark.errors import BudgetError, UserError
+from sspc_spark.measures.names import DENSITY_MEASURES, LABEL_MEASURES, TRUTH_MEASURES
+from sspc_spark.options.sweep import SweepOptions
+from sspc_spark.pipelines.sweep.passes import SAVING, Outcome
+
+Summary = dict[str, Any]  # of one cell at one sample size, over the trials
+
+_FEWEST_ROWS = 200
+_FEWEST_NEIGHBOURS = 5
+_LEAST_CORRELATION = 0.7
+_MOST_VARIATION = 0.15  # deviation over mean
+
+
+def chosen_measure(options: SweepOptions, has_labels: bool) -> str:
+    measure, has_truth = options.measure, options.truth is not None
+    if measure is None:
+        return "matched_f1" if has_labels else "e4sc" if has_truth else SAVING
+    if measure in (SAVING, *LABEL_MEASURES * has_labels, *TRUTH_MEASURES * has_truth):
+        return measure
+    if measure not in DENSITY_MEASURES:
+        known = ", ".join([*DENSITY_MEASURES, SAVING])
+        raise UserError(f"--measure cannot be {measure!r}: choose from {known}")
+    needed = "--label COL" if measure in LABEL_MEASURES else "--truth FILE"
+    raise UserError(f"--measure {measure} needs {needed}")
+
+
+def summarised(outcomes: list[Outcome], measure: str) -> list[Summary]:
+    """Each cell at each size, with its rank there (0 is the best); None for a skipped one."""
+    trials: dict[tuple[int, float, int], list[Outcome]] = {}
+    for outcome in outcomes:
+        trials.setdefault((outcome["sample_rows"], outcome["eps"], outcome["tau"]), []).append(
+            outcome
+        )
+    summaries = [_summary(some, measure) for some in trials.values()]
+    for size in {summary["sample_rows"] for summary in summaries}:
+        ran = [one for one in summaries if one["sample_rows"] == size and not one["skipped"]]
+        for rank, summary in enumerate(sorted(ran, key=_standing)):
+            summary["rank"] = rank
+    return summaries
+
+
+def _summary(trials: list[Outcome], measure: str) -> Summary:
+    kept = "sample_rows", "eps", "tau", "sample_tau"
+    summary = {name: trials[0][name] for name in kept}
+    summary |= dict.fromkeys(["mean", "deviation", "clusters", "trivial", "rank"])
+    summary["skipped"] = next((one["skipped"] for one in trials if "skipped" in one), None)
+    if not summary["skipped"]:
+        values = [one[measure] for one in trials if one.get(measure) is not None]
+        summary["mean"] = statistics.mean(values) if values else None
+        summary["deviation"] = statistics.stdev(values) if len(values) > 1 else None
+        summary["clusters"] = statistics.fmean(one["clusters"] for one in trials)
+        summary["trivial"] = 2 * sum(one["trivial"] for one in trials) > len(trials)
+    return summary
+
+
+def _standing(summary: Summary) -> tuple[bool, float, float, int]:
+    """A cell that finds nothing, or only everything, comes last whatever that scores."""
+    mean = -math.inf if summary["mean"] is None else summary["mean"]
+    return summary["trivial"], -mean, summary["eps"], -summary["tau"]
+
+
+def best_of(summaries: list[Summary]) -> Summary:
+    largest = max(summary["sample_rows"] for summary in summaries)
+    for summary in summaries:
+        if summary["sample_rows"] == largest and summary["rank"] == 0:
+            return summary
+    raise BudgetError(
+        f"No cell of the grid fitted on the samples of {largest:,} rows. Give a smaller --eps, "
+        "a larger --tau, a longer --time-budget, or --search concise."
+    )
+
+
+def correlations(summaries: list[Summary]) -> list[dict[str, Any]]:
+    """Pearson's r of the cells' means, for each two sizes; None where either is constant."""
+    means: dict[int, dict[tuple[float, int], float]] = {}
+    for one in summaries:
+        known = {} if one["mean"] is None else {(one["eps"], one["tau"]): one["mean"]}
+        means.setdefault(one["sample_rows"], {}).update(known)
+    found = []
+    for sizes in combinations(sorted(means), 2):
+        cells = [cell for cell in means[sizes[0]] if cell in means[sizes[1]]]
+        sides = [[means[size][cell] for cell in cells] for size in sizes]
+        varied = all(len(set(side)) > 1 for side in sides)
+        pearson = max(-1.0, min(1.0, statistics.correlation(*sides))) if varied else None
+        found.append({"sample_rows": list(sizes), "pearson": pearson, "cells": len(cells)})
+    return found
+
+
+def warnings(summaries: list[Summary], table_rows: int) -> list[str]:
+    best = best_of(summaries)
+    if best["trivial"]:
+        return [
+            "Every cell found no cluster, or only clusters of everything, so the choice means "
+            "nothing. Try other values of --eps and --tau."
+        ]
+    found = []
+    if best["sample_rows"] < table_rows and (doubt := _doubt(summaries, best)):
+        found.append(f"The sample may be too small to trust: {doubt}. Try a larger --sample.")
+    for axis in "eps", "tau":
+        values = {summary[axis] for summary in summaries}
+        if len(values) > 1 and best[axis] in (min(values), max(values)):
+            end = "smallest" if best[axis] == min(values) else "largest"
+            found.append(
+                f"The best cell is on the edge of the grid, at its {end} {axis}; "
+                "a better one may lie beyond."
+            )
+    return found
+
+
+def _doubt(summaries: list[Summary], best: Summary) -> str | None:
+    if best["sample_rows"] < _FEWEST_ROWS:
+        return f"it has only {best['sample_rows']} rows"
+    if best["sample_tau"] < min(_FEWEST_NEIGHBOURS, best["tau"]):
+        return f"on it the best tau shrinks to {best['sample_tau']}, which chance alone can reach"
+    if best["deviation"] and best["deviation"] > _MOST_VARIATION * abs(best["mean"]):
+        return (
+            f"the best cell's {best['mean']:.3f} varies by {best['deviation']:.3f} between trials"
+        )
+    for pair in correlations(summaries)[-1:]:
+        if pair["pearson"] is not None and pair["pearson"] < _LEAST_CORRELATION:
+            return f"the two largest sizes rate the cells differently (r = {pair['pearson']:.2f})"
+    return None

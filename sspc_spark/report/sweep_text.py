@@ -1,0 +1,95 @@
+"""A sweep in words and plain tables, from what its sweep.json holds."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from sspc_spark.report.summary import about_the_input
+from sspc_spark.report.wording import counted, duration, printable
+
+Sweep = dict[str, Any]
+Entry = dict[str, Any]
+
+
+def by_cell(sweep: Sweep, entries: list[Entry]) -> list[list[Entry]]:
+    """A line for each tau, with an entry for each eps."""
+    placed = {(entry["eps"], entry["tau"]): entry for entry in entries}
+    return [[placed[eps, tau] for eps in sweep["grid"]["eps"]] for tau in sweep["grid"]["tau"]]
+
+
+def at_size(sweep: Sweep, size: int) -> list[Entry]:
+    return [cell for cell in sweep["cells"] if cell["sample_rows"] == size]
+
+
+def setting(sweep: Sweep, cell: Entry) -> str:
+    grid = sweep["grid"]
+    return f"eps {cell['eps']:g}, tau {grid['tau_given'][grid['tau'].index(cell['tau'])]}"
+
+
+def score(cell: Entry, with_spread: bool = False) -> str:
+    if cell["mean"] is None:
+        return "skipped" if cell["skipped"] else "undefined"
+    spread = f" ± {cell['deviation']:.3f}" if with_spread and cell["deviation"] else ""
+    return f"{cell['mean']:.3f}{spread}"
+
+
+def pearson(pair: Entry) -> str:
+    return "undefined" if pair["pearson"] is None else f"{pair['pearson']:.2f}"
+
+
+def outcome(sweep: Sweep) -> str:
+    best, size = sweep["best"], sweep["best"]["sample_rows"]
+    where = f"all {size:,} rows"
+    if size < sweep["rows"]:
+        where = f"{counted(sweep['trials'], 'sample')} of {size:,} of the {sweep['rows']:,} rows"
+    return (
+        f"The best cell is {setting(sweep, best)}: {sweep['measure']} {score(best, True)} on "
+        f"{where}, with {counted(round(best['clusters']), 'cluster')}."
+    )
+
+
+def _table(sweep: Sweep, entries: list[Entry], show: Callable[[Entry], str]) -> list[str]:
+    grid = sweep["grid"]
+    lines = [["", *(f"eps {eps:g}" for eps in grid["eps"])]]
+    for tau, line in zip(grid["tau_given"], by_cell(sweep, entries), strict=True):
+        lines.append([f"tau {tau}", *map(show, line)])
+    width = 2 + max(len(word) for line in lines for word in line)
+    return ["".join(word.rjust(width) for word in line) for line in lines]
+
+
+def _joined(sweep: Sweep, paragraphs: list[list[str]]) -> str:
+    facts = SimpleNamespace(**{name: sweep[name] for name in ("skipped", "missing", "notes")})
+    paragraphs = [*paragraphs, about_the_input(facts)]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
+
+
+def sweep_text(sweep: Sweep) -> str:
+    cells = at_size(sweep, sweep["best"]["sample_rows"])
+    table = _table(sweep, cells, lambda cell: "*" * (cell["rank"] == 0) + score(cell))
+    reasons = sorted({cell["skipped"] for cell in cells if cell["skipped"]})
+    agreement = [
+        "Pearson r between {:,} and {:,} rows: ".format(*pair["sample_rows"]) + pearson(pair)
+        for pair in sweep["correlations"]
+    ]
+    repeat = (
+        []
+        if sweep["settings"]["apply"]
+        else ["To run it on all rows:", f"  {sweep['best']['command']}"]
+    )
+    skipped = [f"Skipped: {reason}." for reason in reasons]
+    return _joined(sweep, [[outcome(sweep)], [*table, *skipped], agreement, repeat])
+
+
+def plan_text(sweep: Sweep) -> str:
+    sizes = " and ".join(f"{size:,}" for size in sweep["sample_rows"])
+    opening = (
+        f"The sweep would run {counted(sweep['trials'], 'trial')} on samples of {sizes} of the "
+        f"{sweep['rows']:,} rows, and choose by {sweep['measure']}. Predicted time of each cell "
+        f"on all rows and {counted(sweep['slots'], 'core')}:"
+    )
+    table = _table(
+        sweep,
+        sweep["predictions"],
+        lambda one: "skipped" if one["skipped"] else duration(one["seconds"]),
+    )
+    return _joined(sweep, [[opening], table, ["This was a dry run: nothing was written."]])
