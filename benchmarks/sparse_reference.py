@@ -34,7 +34,7 @@ def accuracy(truth, labels):
 def loop_omp(points, row, nonzeros):
     """The reference toolbox's method for one row: a product and a least-squares solve a step.
 
-    It stops as ours and scikit-learn's do, when nothing correlates with the residual.
+    It stops as ours does, when nothing correlates with the residual.
     """
     residual, support, weights = points[row], [], []
     for _ in range(nonzeros):

@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.registry import cpu_target
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.compute.lanes import LANES
+from sspc_spark.compute.vectors import aligned_empty
 from sspc_spark.sparse.algebra import dot
+
+# A leaf's atoms. Four vectors of this many sums should about fit the processor's registers.
+LANES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
 
 _PIVOT_SAMPLE = 96
 _PIVOT_ROUNDS = 4
-_CACHE_LINE = 64
 
 
 class Dictionary(NamedTuple):
@@ -39,11 +42,9 @@ def arrange(atoms: np.ndarray) -> Dictionary:
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Float32, starting on a cache line: a vector load that straddles two costs double."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + _CACHE_LINE, np.float32)
-    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
-    return spare[start : start + size].reshape(shape)
+    array = aligned_empty(shape, np.float32)
+    array.fill(0)
+    return array
 
 
 @kernel(fastmath=True)

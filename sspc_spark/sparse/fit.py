@@ -57,11 +57,12 @@ def fit(source: Source, options: SparseOptions, spread: Spread) -> Fit:
         )
     if options.clusters is None:
         notes.append(f"The number of clusters, {len(order)}, is an estimate; --clusters sets it.")
-    if pieces > len(order) and not _is_explained(model):
-        warnings.append(
-            f"The graph falls into {pieces:,} unconnected pieces, more than the {len(order)} "
-            "clusters, so which pieces share a cluster is arbitrary. Raise --clusters or --nonzeros."
-        )
+    if pieces > len(order):
+        apart = f"The graph falls into {pieces:,} unconnected pieces, more than the clusters"
+        if _is_explained(model):
+            notes.append(f"{apart}; they were grouped by the subspaces that fit them.")
+        else:
+            warnings.append(f"{apart}, so some were joined arbitrarily. Raise --clusters.")
     spread_out = _by_row(coefficients, directions, len(keys))
     return Fit(keys, spread_out, model.renumbered(order), len(order), notes, warnings)
 

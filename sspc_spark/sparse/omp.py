@@ -9,7 +9,7 @@ from sspc_spark.sparse.algebra import dot, extend, solve
 from sspc_spark.sparse.dictionary import Dictionary
 from sspc_spark.sparse.search import most_correlated
 
-# A row is finished when no atom's product with its residual is larger. scikit-learn's rule too.
+# A row is finished when no atom's product with its residual is larger.
 NEGLIGIBLE = np.finfo(np.float64).eps ** 0.5
 
 

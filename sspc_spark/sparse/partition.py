@@ -23,6 +23,7 @@ _SEARCH_ROWS = 4_000
 _FINAL_ROWS = 20_000
 _ROUNDS = 20
 _TOLERATED_LEAKAGE = 1.1  # times that of the graph's own cut
+_DECISIVE_GAP = 16.0
 _ENTROPY_COST = 0.5
 _LINE_SHARE = 0.02
 
@@ -36,7 +37,7 @@ class Problem:
 
     @property
     def repeated(self) -> np.ndarray:
-        """Which atoms stand for so many rows that they might be a cluster, a line, by themselves."""
+        """Which atoms stand for so many rows that each might be a cluster: a line."""
         return self.copies >= max(FEWEST_ROWS, _LINE_SHARE * self.copies.sum())
 
     @property
@@ -134,6 +135,8 @@ def _if_trusted(problem: Problem, best: _Candidate, vectors: np.ndarray) -> Subs
     labels = model.assign(problem.atoms)
     if len(np.unique(labels)) < best.count:
         return None
+    if best.count == 1:  # the graph cannot object to that, so the rows must leave no doubt
+        return model if mixture.subspaces[0].gap >= _DECISIVE_GAP else None
     if mixture.is_flat:
         return model
     own = leakage(problem.graph, _cut(problem, vectors, best.count))

@@ -10,18 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.compute.lanes import (
-    LANES,
-    at_least,
+from sspc_spark.compute.vectors import (
+    as_bits,
+    larger,
     load,
     lowest_bit,
-    magnitude,
-    multiply_add,
-    repeat,
+    repeated,
     store,
+    without_lowest,
 )
 from sspc_spark.sparse.algebra import dot
-from sspc_spark.sparse.dictionary import Dictionary, aligned_zeros
+from sspc_spark.sparse.dictionary import LANES, Dictionary, aligned_zeros
 
 _BATCH = 256  # vectors that share one pass over the leaves
 _TILE = 4  # vectors multiplied with a leaf at once
@@ -97,23 +96,22 @@ def _search(
         _visit_leaves(dictionary, vectors[start:stop], barred[start:stop], own, batch)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, fastmath={"contract"})
 def _multiply(
     rows: np.ndarray, picks: tuple[int, ...], panels: np.ndarray, panel: int, tile: np.ndarray
 ) -> None:
     """tile[i, lane] = |rows[picks[i]] · panels[panel, :, lane]|."""
-    width = rows.shape[1]
-    first = second = third = fourth = repeat(np.float32(0))
-    for column in range(width):
-        values = load(panels, (panel * width + column) * LANES)
-        first = multiply_add(repeat(rows[np.uint64(picks[0]), column]), values, first)
-        second = multiply_add(repeat(rows[np.uint64(picks[1]), column]), values, second)
-        third = multiply_add(repeat(rows[np.uint64(picks[2]), column]), values, third)
-        fourth = multiply_add(repeat(rows[np.uint64(picks[3]), column]), values, fourth)
-    store(tile, 0, magnitude(first))
-    store(tile, LANES, magnitude(second))
-    store(tile, 2 * LANES, magnitude(third))
-    store(tile, 3 * LANES, magnitude(fourth))
+    first = second = third = fourth = repeated(np.float32(0), LANES)
+    for column in range(rows.shape[1]):
+        values = load(panels, (panel, column, 0), LANES)
+        first = first + values * rows[np.uint64(picks[0]), column]
+        second = second + values * rows[np.uint64(picks[1]), column]
+        third = third + values * rows[np.uint64(picks[2]), column]
+        fourth = fourth + values * rows[np.uint64(picks[3]), column]
+    store(tile, (0, 0), larger(first, first * -1))
+    store(tile, (1, 0), larger(second, second * -1))
+    store(tile, (2, 0), larger(third, third * -1))
+    store(tile, (3, 0), larger(fourth, fourth * -1))
 
 
 @kernel(_nrt=False)
@@ -130,8 +128,7 @@ def _locate(centres: np.ndarray, vectors: np.ndarray, batch: _Batch) -> None:
         for start in range(0, count, LANES):
             _multiply(centres, picks, batch.panels, start // LANES, batch.tile)
             for step in range(_TILE):
-                values = load(batch.tile, step * LANES)
-                store(batch.closeness, (leaf + step) * _BATCH + start, values)
+                store(batch.closeness, (leaf + step, start), load(batch.tile, (step, 0), LANES))
     for leaf in range(last + 1):
         for row in range(count):
             value, best = batch.closeness[leaf, row], batch.home_closeness[row]
@@ -145,7 +142,7 @@ def _visit_leaves(
 ) -> None:
     count, chosen = len(vectors), batch.chosen
     for row in range(_BATCH):
-        batch.bars[row], batch.bar_sines[row] = np.inf, 0
+        batch.bars[row], batch.bar_sines[row] = np.nan, 0  # no test passes for an unused row
     # The nearest leaf first: it sets a bar that rules most others out.
     for row in range(count):
         home = np.int64(batch.homes[row])
@@ -155,25 +152,24 @@ def _visit_leaves(
         batch.closeness[home, row] = -np.inf
     for leaf in range(len(dictionary.members)):
         # With bar = cos a and a cone of half-angle b, the centre must be within a + b.
-        cosine = repeat(np.float32(dictionary.cosines[leaf]))
-        sine = repeat(np.float32(-np.sqrt(1 - dictionary.cosines[leaf] ** 2)))
-        margin = repeat(np.float32(-_rounding(batch)))
+        cosine = dictionary.cosines[leaf]
+        sine = np.sqrt(1 - cosine**2)
         size = 0
         for start in range(0, count, LANES):
-            least = multiply_add(load(batch.bars, start), cosine, margin)
-            least = multiply_add(load(batch.bar_sines, start), sine, least)
-            bits = at_least(load(batch.closeness, leaf * _BATCH + start), least)
+            bars, sines = load(batch.bars, (start,), LANES), load(batch.bar_sines, (start,), LANES)
+            least = bars * cosine - sines * sine - _rounding(batch)
+            bits = as_bits(least <= load(batch.closeness, (leaf, start), LANES))
             while bits:
                 chosen[size] = start + lowest_bit(bits)
                 size += 1
-                bits &= bits - 1
+                bits = without_lowest(bits)
         for start in range(0, size, _TILE):
             # Past `size`, `chosen` holds stale but valid rows, whose products are ignored.
             picks = (chosen[start], chosen[start + 1], chosen[start + 2], chosen[start + 3])
             _multiply(batch.vectors, picks, dictionary.panels, leaf, batch.tile)
             for step in range(min(_TILE, size - start)):
                 row = chosen[start + step]
-                if at_least(load(batch.tile, step * LANES), repeat(batch.bars[row])):
+                if as_bits(batch.bars[row] <= load(batch.tile, (step, 0), LANES)):
                     _admit(dictionary, leaf, vectors, barred, found, batch, row, step)
 
 
@@ -202,11 +198,11 @@ def _admit(
 ) -> None:
     """Check in float64 the leaf's atoms that reach the bar in tile[step], and list the better."""
     last = found.atoms.shape[1] - 1
-    values = load(batch.tile, step * LANES)
-    bits = at_least(values, repeat(batch.bars[row]))
+    values = load(batch.tile, (step, 0), LANES)
+    bits = as_bits(batch.bars[row] <= values)
     while bits:
         atom = dictionary.members[leaf, lowest_bit(bits)]
-        bits &= bits - 1
+        bits = without_lowest(bits)
         allowed = atom >= 0
         for place in range(barred.shape[1]):
             allowed &= barred[row, place] != atom
@@ -221,4 +217,4 @@ def _admit(
                 found.atoms[row, place + 1], found.sizes[row, place + 1] = rival, rival_size
             found.atoms[row, place], found.sizes[row, place] = atom, size
         _raise_bar(batch, row, found.sizes[row, last])
-        bits &= at_least(values, repeat(batch.bars[row]))
+        bits &= as_bits(batch.bars[row] <= values)

@@ -109,9 +109,10 @@ def test_a_few_directions_repeated_are_the_clusters():
 
 def test_more_pieces_than_clusters_keeps_each_piece_whole():
     rows = np.kron(np.eye(6), np.random.default_rng(0).normal(size=(20, 3)))
-    with pytest.warns(UserWarning, match="6 unconnected pieces"):
-        labels = labels_of(rows, 2).reshape(6, 20)
+    labels = labels_of(rows, 2).reshape(6, 20)
     assert np.all(labels == labels[:, :1]) and set(labels.ravel()) == {0, 1}
+    with pytest.warns(UserWarning, match="6 unconnected pieces"):
+        assert set(labels_of(np.eye(6), 2)) == {0, 1}
 
 
 @pytest.mark.parametrize(

@@ -31,13 +31,15 @@ def lowest_l1(others, target):
     return linprog(np.ones(2 * len(others)), A_eq=np.hstack([others.T, -others.T]), b_eq=target)
 
 
-@pytest.mark.filterwarnings("ignore:Orthogonal matching pursuit ended prematurely")
 @pytest.mark.parametrize("nonzeros", [1, 4, 12])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_omp_equals_scikit_learn(shape, nonzeros):
     points = unit(union_of_subspaces(60, *shape)[0])
     for others, target, weights in cases(points, solve(points, solver="omp", nonzeros=nonzeros), 3):
-        expected = orthogonal_mp(others.T, target, n_nonzero_coefs=nonzeros)
+        # Past an exact fit we stop, whereas scikit-learn picks more atoms by their rounding errors.
+        steps = np.count_nonzero(weights)
+        assert steps == nonzeros or np.linalg.norm(target - weights @ others) < 1e-7
+        expected = orthogonal_mp(others.T, target, n_nonzero_coefs=steps)
         np.testing.assert_allclose(weights, expected, atol=1e-7)
 
 
