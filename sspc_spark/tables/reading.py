@@ -79,7 +79,7 @@ def read_like(
     )
     with _reading(input) as pins:
         # The features' names help to tell a header of numbers from data.
-        expected = [name for name in reading["features"] if name != options.label] or None
+        expected = tuple(name for name in reading["features"] if name != options.label) or None
         raw = _open(input, replace(options, columns=expected), get_spark, pins, False)
         if options.pivot:
             return replace(pivot(raw, options, pins, reading["features"]), reading=dict(reading))

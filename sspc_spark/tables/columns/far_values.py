@@ -41,10 +41,10 @@ def far_values(profile: Profile, codes_only: bool) -> dict[float, int]:
         if _is_far_code(ends[at], repeats[at], ends[low], ends[high])
     }
     # Any other value must stand apart from a true spread: a setting or a state is no stand-in.
-    if not codes_only and len(ends) == 2 * ENDS:
-        for at, rest in ((low, (low + 1, high)), (high, (low, high - 1))):
+    if not codes_only and high - low > ENDS:
+        for at, first, last in ((low, low + 1, high), (high, low, high - 1)):
             is_common = _OTHER_REPEATS <= repeats[at] < profile.numbers / 2
-            if is_common and ends[at] and _lies_off(ends[at], *(ends[r] for r in rest), _OTHER_GAP):
+            if is_common and ends[at] and _lies_off(ends[at], ends[first], ends[last], _OTHER_GAP):
                 found[ends[at]] = repeats[at]
     return found
 

@@ -182,10 +182,9 @@ def _with_row_names(header: list[str], longer: list[list[str]]) -> list[str]:
 def after_header(text: str, dialect: Dialect) -> str:
     """What follows the titles and the header, given the start of a file."""
     if dialect.is_arff:
-        start = _ARFF_DATA.search(text)
-        if not start or _arff(text).headings != dialect.headings:
+        if _arff(text).headings != dialect.headings:
             raise UserError("its attributes are not those of the first file")
-        return text[start.end() :]
+        return _ARFF_DATA.split(text, 1)[1]
     consumed = [0]
 
     def counted() -> Iterator[str]:

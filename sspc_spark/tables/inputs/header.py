@@ -119,7 +119,7 @@ def _top_of_table(rows: Sequence[list[str]], grid: _Grid, numeric: np.ndarray, w
             return best[-2] if not rows[best[-2]][0].endswith(":") else best[-1]
         return best[-1]
     is_title = grid.is_word.any(1) & ~is_full & ((words > 0) | (numbers == 0) | ~fits)
-    return int(min(data, np.argmin(is_title)))
+    return min(data, int(is_title.argmin()))
 
 
 def _looks_like_header(grid: _Grid, numeric: np.ndarray, top: int) -> bool:
