@@ -70,7 +70,9 @@ def write(folder: Path, rows: int = 20_000, seed: int = 0) -> None:
     plain = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(history, folder / "history.csv", plain)
     pyarrow.csv.write_csv(log(plant, later, "2025-06-01", rng), folder / "today.csv", plain)
-    ids = np.array([f"{row['device']}|{row['time']}" for row in history.select([0, 1]).to_pylist()])
+    ids = np.array(
+        [[row["device"], str(row["time"])] for row in history.select([0, 1]).to_pylist()]
+    )
     with (folder / "truth.jsonl").open("w") as truth:
         for number, held in enumerate(plant.modes):
             channels = [*held, *(READINGS + channel for channel in held if channel < COPIES)]

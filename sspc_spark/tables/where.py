@@ -36,8 +36,9 @@ def filtered(raw: Raw, options: ReadingOptions, get_spark: GetSpark) -> Raw:
     if marks:
         schema = pa.schema([*rows.schema, *((f"n{column}", pa.float64()) for column in marks)])
         rows = rows.map(partial(_with_numbers, marks, options.missing or ()), schema)
+    spark = get_spark()  # before any use of its functions, which need a JVM
     shown = [col(f"n{c}" if c in marks else cell_field(c)).alias(raw.names[c]) for c in mentioned]
-    both = rows.frame(get_spark()).select(*shown, *(col(f).alias(_OURS + f) for f in kept))
+    both = rows.frame(spark).select(*shown, *(col(f).alias(_OURS + f) for f in kept))
     met = meeting(both, options.where, raw.names).select(*(col(_OURS + f).alias(f) for f in kept))
     if not is_local:
         return replace(raw, rows=SparkRows(met))
