@@ -1,6 +1,7 @@
 """Time `sspc score` beside one plain Spark join and count, and the function on arrays.
 
-python -m benchmarks.score [--rows 10000000] [--labels text|numbers] [--arrays]
+python -m benchmarks.score [--rows 10000000] [--clusters 1000] [--text-ids] [--folder DIR]
+python -m benchmarks.score --arrays
 """
 
 import argparse
@@ -13,31 +14,33 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.harness import measure_command, print_header, print_row, timed
 
 CONF = {"spark.driver.memory": "1g"}
-CLASSES, CLUSTERS, FILES = 100, 1000, 8
+CLASSES, FILES = 100, 8
 
 
-def write_tables(folder, rows, labels):
+def write_tables(folder, rows, clusters, text_ids):
     """Each row is in two clusters. Nine in ten have a primary one that follows their class."""
     random = np.random.default_rng(0)
-    names = pa.array([f"class {n}" if labels == "text" else n for n in range(CLASSES)])
+    names = pa.array([f"class {n}" for n in range(CLASSES)])
     for name in ("data", "run/members"):
         (folder / name).mkdir(parents=True)
     for part, ids in enumerate(np.array_split(random.permutation(rows), FILES)):
         count, file = len(ids), f"part-{part}.parquet"
+        ids = pc.utf8_lpad(pc.cast(ids, "string"), 10, "0") if text_ids else pa.array(ids)
         classes = random.integers(0, CLASSES, count)
         data = {"id": ids, "label": names.take(classes)} | dict(
             zip("xy", random.random((2, count)), strict=True)
         )
         pq.write_table(pa.table(data), folder / "data" / file)
-        first = np.where(random.random(count) < 0.9, classes, random.integers(0, CLUSTERS, count))
-        second = (first + random.integers(1, CLUSTERS, count)) % CLUSTERS
+        first = np.where(random.random(count) < 0.9, classes, random.integers(0, clusters, count))
+        second = (first + random.integers(1, clusters, count)) % clusters
         members = {
-            "id": np.tile(ids, 2),
+            "id": pa.concat_arrays([ids, ids]),
             "cluster": np.concatenate([first, second]),
             "core": np.ones(2 * count, bool),
             "primary": np.arange(2 * count) < count,
@@ -85,19 +88,19 @@ def step(name, folder):
     return spark.stop()
 
 
-def on_spark(rows, labels):
-    with tempfile.TemporaryDirectory() as folder:
-        write_tables(Path(folder), rows, labels)
-        command = [sys.executable, "-m", "benchmarks.score", "--step"]
+def on_spark(folder, rows, clusters, text_ids):
+    command = [sys.executable, "-m", "benchmarks.score", "--step"]
+    if not (folder / "run/run.json").exists():
+        write_tables(folder, rows, clusters, text_ids)
         measure_command([*command, "manifest", folder])
-        print_header("work", "seconds", "ratio", "after Spark's start", "ratio", "peak MB")
-        results, peer = {}, None
-        for name in ("join", "score"):
-            measured = measure_command([*command, name, folder])
-            results[name], inner = measured.stdout.splitlines()
-            times = np.array([measured.seconds, float(inner)])
-            peer = times if peer is None else peer
-            print_row(name, *np.column_stack([times, times / peer]).ravel(), measured.peak_mb)
+    print_header("work", "seconds", "ratio", "after Spark's start", "ratio", "peak MB")
+    results, peer = {}, None
+    for name in ("join", "score"):
+        measured = measure_command([*command, name, folder])
+        results[name], inner = measured.stdout.splitlines()
+        times = np.array([measured.seconds, float(inner)])
+        peer = times if peer is None else peer
+        print_row(name, *np.column_stack([times, times / peer]).ravel(), measured.peak_mb)
     assert int(results["join"]) == 2 * rows
     assert abs(json.loads(results["score"])["accuracy"] - 0.9) < 0.01
 
@@ -129,7 +132,9 @@ def on_arrays():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--labels", choices=["text", "numbers"], default="text")
+    parser.add_argument("--clusters", type=int, default=1000)
+    parser.add_argument("--text-ids", action="store_true")
+    parser.add_argument("--folder", help="keep the generated tables here, and use them again")
     parser.add_argument("--arrays", action="store_true", help="time score_clusters instead")
     parser.add_argument("--step", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -138,4 +143,6 @@ if __name__ == "__main__":
     elif arguments.arrays:
         on_arrays()
     else:
-        on_spark(arguments.rows, arguments.labels)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(arguments.folder or scratch)
+            on_spark(folder, arguments.rows, arguments.clusters, arguments.text_ids)

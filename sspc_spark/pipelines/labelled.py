@@ -27,7 +27,7 @@ def labelled_rows(context: Context, run: Run, data: str, given: ReadingOptions) 
     if label in run.manifest["features"]:
         log.warning("%r was a feature of the run, so its scores flatter the clusters", label)
     with context.stage("Reading"):
-        table = read_like(data, reading, given, context.spark, same_file=True)
+        table = read_like(data, reading, given, context.spark, same_file=True, keys=False)
     try:
         if difference := _difference(table, run.manifest):
             raise UserError(f"{data} is not the data that the run was made from: {difference}")

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from sspc_spark.report.findings import Findings
-from sspc_spark.report.page import BLUE, DIVERGING, GREY, SEQUENTIAL, Html, chart, chart_text, tag
-from sspc_spark.report.sentences import Trait
+from sspc_spark.report.page import BLUE, DIVERGING, GREY, INK, Html, chart, chart_text, tag
+from sspc_spark.report.traits import Trait
 from sspc_spark.report.wording import percent
 
 MAP_COLUMNS = 64
 _ROW_HEIGHT = 26
+_PALE_BLUES = [[0, "#f1f6fa"], [1, "#56a5d6"]]  # dark figures can be read on all of them
 
 
 def mapped_columns(findings: Findings, traits: list[list[Trait]]) -> list[str]:
@@ -31,8 +32,7 @@ def column_map(findings: Findings, traits: list[list[Trait]], columns: list[str]
     hovers = [[""] * len(columns) for _ in traits]
     for row, (cluster, own) in enumerate(zip(findings.top, traits, strict=True)):
         for trait in (trait for trait in own if trait.name in places):
-            members, everyone = cluster.sample[:, trait.position], findings.sample[trait.name]
-            levels[row, places[trait.name]] = _level(members, everyone)
+            levels[row, places[trait.name]] = _level(trait.members, trait.everyone)
             hovers[row][places[trait.name]] = (
                 f"Cluster {cluster.number}, {chart_text(trait.name)}<br>"
                 f"{trait.inside} against {trait.overall}"
@@ -92,8 +92,8 @@ def overlap(findings: Findings) -> Html:
         for own, row in zip(findings.top, findings.overlap.tolist(), strict=True)
     ]
     figures = [[f"{100 * s:.0f}" if s >= 0.005 else "" for s in row] for row in shares.tolist()]
-    cells = _cells(shares, hovers, SEQUENTIAL) | {"text": figures, "texttemplate": "%{text}"}
-    cells["textfont"] = {"size": 11}
+    cells = _cells(shares, hovers, _PALE_BLUES) | {"text": figures, "texttemplate": "%{text}"}
+    cells["textfont"] = {"size": 11, "color": INK}
     layout = {
         "height": 40 + _ROW_HEIGHT * (len(findings.top) + 1),
         "xaxis": _ticks([str(cluster.number) for cluster in findings.top]) | {"tickangle": 0},

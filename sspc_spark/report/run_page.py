@@ -5,7 +5,7 @@ import numpy as np
 from sspc_spark.report import cluster_charts, overview_charts, sentences
 from sspc_spark.report.findings import ClusterFinding, Findings
 from sspc_spark.report.page import Html, page, section, table, tag, tiles
-from sspc_spark.report.sentences import Trait
+from sspc_spark.report.traits import Trait, traits_of
 from sspc_spark.report.wording import counted, duration, listed, percent, shortened
 
 _IN_A_SENTENCE = 3  # columns
@@ -22,7 +22,7 @@ _SEARCHES = {
 
 
 def run_page(findings: Findings) -> str:
-    traits = [sentences.traits(findings, cluster) for cluster in findings.top]
+    traits = [traits_of(findings, cluster) for cluster in findings.top]
     if findings.top:
         body = [
             _in_words(findings, traits),
@@ -62,12 +62,13 @@ def _name(trait: Trait) -> Html:
 def _in_words(findings: Findings, traits: list[list[Trait]]) -> Html:
     items = []
     for cluster, own in zip(findings.top, traits, strict=True):
+        told = own if len(own) == _IN_A_SENTENCE + 1 else own[:_IN_A_SENTENCE]
         clauses = [
             [_name(trait), f" {trait.inside} ", tag("small", f"against {trait.overall}")]
-            for trait in own[:_IN_A_SENTENCE]
+            for trait in told
         ]
-        if len(own) > _IN_A_SENTENCE and findings.search != "sparse":
-            clauses.append([counted(len(own) - _IN_A_SENTENCE, "more column")])
+        if len(own) > len(told) and findings.search != "sparse":
+            clauses.append([counted(len(own) - len(told), "more column")])
         joints = [": ", *[", "] * (len(clauses) - 2), ", and "]
         words = [sentences.cluster_size(findings, cluster), *zip(joints, clauses, strict=False)]
         link = tag("a", cluster.number, href=f"#cluster-{cluster.number}", class_="number")
@@ -95,6 +96,7 @@ def _map(findings: Findings, traits: list[list[Trait]]) -> Html:
 def _coverage(findings: Findings) -> Html:
     outside = findings.rows - findings.clustered_rows
     lead = f"{counted(outside, 'row')} {'is' if outside == 1 else 'are'} in no cluster."
+    lead = lead if outside else "Every row is in a cluster."
     halves = [tag("div", tag("h3", "Rows in each cluster"), overview_charts.sizes(findings))]
     if np.triu(findings.overlap, 1).any():
         lead += " A row can be in several, each in its own columns."
@@ -107,10 +109,7 @@ def _coverage(findings: Findings) -> Html:
 
 def _portrait(findings: Findings, cluster: ClusterFinding, traits: list[Trait]) -> Html:
     drawn = traits[:_HISTOGRAMS]
-    columns = [
-        cluster_charts.Column(t.name, cluster.sample[:, t.position], findings.sample[t.name])
-        for t in drawn
-    ]
+    columns = [cluster_charts.Column(t.name, t.members, t.everyone) for t in drawn]
     histograms = [
         tag("figure", tag("figcaption", _name(t), f" {t.inside}"), cluster_charts.histogram(column))
         for t, column in zip(drawn, columns, strict=True)
@@ -125,7 +124,7 @@ def _portrait(findings: Findings, cluster: ClusterFinding, traits: list[Trait]) 
         )
     key = [tag("i", class_="swatch own"), "this cluster", tag("i", class_="swatch"), "all rows"]
     ranges = table(
-        ["Column", "In this cluster", "Against"],
+        ["Column", "In this cluster", "Against all rows"],
         ([_name(trait), trait.inside, trait.overall] for trait in traits[:_TABULATED]),
     )
     which = f"the {_TABULATED} most telling" if len(traits) > _TABULATED else "all its"

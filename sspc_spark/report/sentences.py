@@ -1,13 +1,8 @@
 """What is said about a run, in the same words on the terminal and on the page."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
-from sspc_spark.report.wording import counted, listed, percent, span
+from sspc_spark.report.wording import counted, listed, percent
 
-_COLUMNS_WEIGHED = 300  # a sparse run's clusters hold every column, perhaps thousands
 _COLUMNS_NAMED = 200  # of those left out or with gaps; run.json has them all
 
 SCORE_MEANINGS = {
@@ -24,48 +19,6 @@ SCORE_MEANINGS = {
     "preserving": "rows represented by their own class alone",
     "representation_error": "weight drawn from other classes; 0 is best",
 }
-
-
-class Trait(NamedTuple):
-    """Where a cluster lies in one of its columns."""
-
-    position: int  # among the cluster's columns
-    name: str
-    inside: str
-    overall: str
-
-
-def traits(findings: Findings, cluster: ClusterFinding) -> list[Trait]:
-    """For each of the cluster's columns, those that set it furthest apart first."""
-    contrast = np.full(len(cluster.columns), -1.0)
-    for position in range(0, len(contrast), max(1, -(-len(contrast) // _COLUMNS_WEIGHED))):
-        everyone = findings.sample[cluster.columns[position]]
-        contrast[position] = _contrast(cluster.sample[:, position], everyone)
-    return [_trait(findings, cluster, int(at)) for at in np.argsort(-contrast, kind="stable")]
-
-
-def _contrast(members: np.ndarray, everyone: np.ndarray) -> float:
-    """Kuiper's statistic: the most by which any interval's share of members exceeds all rows'."""
-    if not len(members) or not len(everyone):
-        return 0.0
-    members, everyone = np.sort(members), np.sort(everyone)  # NaN sorts last, as one more value
-    below, up_to = (
-        members.searchsorted(members, side) / len(members)
-        - everyone.searchsorted(members, side) / len(everyone)
-        for side in ("left", "right")
-    )
-    return float(np.max(up_to - np.minimum.accumulate(below)))
-
-
-def _trait(findings: Findings, cluster: ClusterFinding, position: int) -> Trait:
-    name = cluster.columns[position]
-    overall = span(*findings.ranges[name])
-    present = findings.rows - findings.missing.get(name, 0)
-    if 2 * present < findings.rows:
-        overall += f" in the {percent(present, findings.rows)} of all rows that have it"
-    else:
-        overall += " overall"
-    return Trait(position, name, span(cluster.low[position], cluster.high[position]), overall)
 
 
 def cluster_name(cluster: ClusterFinding) -> str:

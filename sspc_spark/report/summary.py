@@ -2,6 +2,7 @@
 
 from sspc_spark.report import sentences
 from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
+from sspc_spark.report.traits import traits_of
 from sspc_spark.report.wording import counted, listed, printable, shortened
 
 _CLUSTERS = 10
@@ -29,7 +30,7 @@ def _clusters(findings: Findings) -> list[list[str]]:
 
 
 def _cluster(findings: Findings, cluster: ClusterFinding, ranges: int) -> list[str]:
-    traits = sentences.traits(findings, cluster)
+    traits = traits_of(findings, cluster)
     heading = f"{sentences.cluster_name(cluster)}: {sentences.cluster_size(findings, cluster)}"
     if findings.search != "sparse":
         heading += f", in {counted(len(traits), 'column')}"

@@ -84,10 +84,10 @@ def _ids(listed: list[Any], id_type: pa.DataType) -> pa.Array:
     try:
         if pa.types.is_struct(id_type):
             return _ids_of_parts(listed, id_type)
-        ids = pa.array(listed)
-        if ids.null_count or (pa.types.is_boolean(ids.type) and ids.type != id_type):
+        kinds = set(map(type, listed))
+        if type(None) in kinds or (bool in kinds and id_type != pa.bool_()):
             raise UserError("has null, true or false among its rows, which must be ids")
-        return ids.cast(id_type)
+        return pa.array(list(map(str, listed)) if kinds == {str, int} else listed).cast(id_type)
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise UserError(
             f"has rows that are not ids of the table's type, {id_type}: {error}"

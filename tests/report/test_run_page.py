@@ -101,7 +101,8 @@ def test_a_far_out_value_does_not_squash_the_axis():
 @given(arrays(float, (6, 2), elements=st.floats(allow_nan=False, allow_infinity=False)))
 def test_any_numbers_can_be_drawn(values):
     values[-1, 0] = np.nan
-    assert "Cluster 0" in run_page(findings_of(values, ["x", "y"], [([0, 1, 2], [0, 1])]))
+    values = np.tile(values, (8, 1))
+    assert "Cluster 0" in run_page(findings_of(values, ["x", "y"], [([0, 1, 2] * 8, [0, 1])]))
 
 
 @pytest.mark.deployment

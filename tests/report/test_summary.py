@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sspc_spark.report.sentences import traits
 from sspc_spark.report.summary import summary_text
+from sspc_spark.report.traits import traits_of
 from sspc_spark.report.wording import listed, percent, printable, span
 from tests.report.made_findings import awkward, findings_of, planted
 
@@ -34,9 +34,36 @@ def test_the_most_telling_columns_come_first():
     values[:100, 2] = 0.5 + values[:100, 2] / 100  # in the middle, where the mean says nothing
     values[300:, 3] = np.nan
     findings = findings_of(values, list("abcd"), [(np.arange(100), [0, 1, 2, 3])])
-    told = traits(findings, findings.top[0])
+    told = traits_of(findings, findings.top[0])
     assert [trait.name for trait in told] == list("cdba")
     assert told[1].overall.endswith("in the 30% of all rows that have it")
+
+
+def test_a_range_that_few_members_stretch_also_says_where_most_are():
+    values = np.array([[0], *[[40], [42]] * 20, [100], [70]], float)
+    text = summary_text(findings_of(values, ["x"], [(np.arange(42), [0])]))
+    assert "x  0 to 100 (mostly 40 to 42)  against 0 to 100 overall" in text
+
+
+@pytest.mark.parametrize(
+    ("members", "others", "said"),
+    [
+        ([1] * 18 + [0] * 2, [0] * 80, "is 1 for 90% against 18% overall"),
+        ([0] * 20, [1] * 80, "is 0 for all against 20% overall"),
+        ([1, 1, 1, 0] * 300, [0] * 1200, "is 1 for about 75% against about 45% overall"),
+        ([1, 2, 5, 0] * 5, [0] * 80, "0 to 5, above 0 for 75% against 15% overall"),
+        (
+            [1, 2, 3, 9] * 5,
+            [7, 8] * 40,
+            "1 to 9 (middle half 1 to 3) against 1 to 9 (7 to 8) overall",
+        ),
+    ],
+)
+def test_where_ranges_say_nothing_shares_do(members, others, said):
+    values = np.array(members + others, float)[:, None]
+    findings = findings_of(values, ["x"], [(np.arange(len(members)), [0])])
+    (trait,) = traits_of(findings, findings.top[0])
+    assert f"{trait.inside} against {trait.overall}" == said
 
 
 def test_many_wide_clusters_stay_short():
