@@ -20,6 +20,7 @@ setup(
         "joblib>=1.3",
         "numba>=0.61",
         "numpy>=2",
+        "packaging>=23",
         "pandas>=2.2",  # mapInArrow checks for it
         "plotly>=6",
         "pyarrow>=19",

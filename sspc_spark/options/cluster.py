@@ -7,14 +7,20 @@ from sspc_spark.options.values import one_of, switch
 
 
 @dataclass(frozen=True)
-class ClusterOptions(Options):
+class StoringOptions(Options):
+    """For any job that stores a run."""
+
+    previous: str | None = option(
+        None, "an earlier run, whose keys go to the clusters that continue its own", metavar="RUN"
+    )
+    csv: bool = option(False, "also write the input with each row's cluster, as CSV", switch)
+
+
+@dataclass(frozen=True)
+class ClusterOptions(StoringOptions):
     plan: str = option(
         "auto",
         "broadcast copies the table to each executor; partitioned spreads its rows",
         one_of("auto", "broadcast", "partitioned"),
     )
-    previous: str | None = option(
-        None, "an earlier run, whose keys go to the clusters that continue its own", metavar="RUN"
-    )
-    csv: bool = option(False, "also write the input with each row's cluster, as CSV", switch)
     dry_run: bool = option(False, "show what would be read and what it would cost", switch)

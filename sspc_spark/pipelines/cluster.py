@@ -40,10 +40,11 @@ def run_cluster(context: Context, job: ClusterJob) -> Findings:
 
 
 @contextmanager
-def read_input(context: Context, job: ClusterJob) -> Iterator[Table]:
+def read_input(context: Context, job: ClusterJob, on_spark: bool = False) -> Iterator[Table]:
+    on_spark = on_spark or job.options.plan == "partitioned"
     named = [str(name) for subspace in job.density.subspaces for name in subspace]
     with context.stage("Reading"):
-        table = read_table(job.input, job.reading, context.spark, named=named)
+        table = read_table(job.input, job.reading, context.spark, named=named, on_spark=on_spark)
     try:
         if named:
             named_queries(job.density, table.features, table.count)  # refuses before Spark starts
@@ -56,13 +57,15 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
     """Cluster a table that has been read, and store the run in `folder`."""
     spark = context.spark(isinstance(table.rows, LocalRows) and job.options.plan != "partitioned")
     plan, reason = settle_plan(spark, table, job.density, job.options.plan)
-    if plan == "broadcast":
-        table = table.brought_here()
-    with context.stage("Scaling"):
-        scaling = scaling_of(table, job.density.scale)
     counts: Counter[str] = Counter()
     scratch = folder.child(SCRATCH).child("search").uri
     with ExitStack() as stack:
+        if plan == "broadcast":
+            table = table.brought_here()
+        elif isinstance(table.rows, LocalRows):  # too large to hand over through the driver's JVM
+            table = stack.enter_context(read_input(context, job, on_spark=True))
+        with context.stage("Scaling"):
+            scaling = scaling_of(table, job.density.scale)
         with context.stage("Searching"), deadline(spark, job.density.time_budget):
             search = Search(spark, table, scaling, job.density, counts)
             clustering = stack.enter_context(search.under(plan, scratch))

@@ -88,5 +88,6 @@ class Search:
             else:
                 queries = named_queries(options, table.features, table.count)
                 found = plan.every_cluster(queries, counts=self.counts)
+            self.counts.update({f"partitioned_{name}": n for name, n in plan.work.items()})
             definitions = Definitions(table.layout, self.scaling, found.subspaces, profiles or None)
             yield from_members(table, definitions, found.members)
