@@ -20,6 +20,7 @@ from sspc_spark.tables.columns.choosing import (
     questions,
     refuse_other_types,
 )
+from sspc_spark.tables.columns.marks import likely_marks
 from sspc_spark.tables.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.tables.columns.profile import fingerprint_of, survey
 from sspc_spark.tables.ids import hash_ids, id_text, is_blank, keyed
@@ -119,7 +120,7 @@ def _reader(raw: Raw, options: ReadingOptions) -> tuple[_Reader, int]:
     """How to read the lines, and their number."""
     _, item, *amounts = raw.find(options.pivot, "--pivot")
     refuse_other_types(raw, amounts)
-    asked = questions(raw, options, dict.fromkeys(amounts, options.decimal or "point"))
+    asked = questions(raw, options, likely_marks(raw, amounts, options.decimal))
     asked = asked._replace(ids=())  # the lines' own ids are not wanted
     known = dict.fromkeys(amounts, options.decimal) if options.decimal else {}
     marks, found = checked_numbers(raw, asked, survey(raw, asked), amounts, known)

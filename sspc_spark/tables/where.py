@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.columns.marks import settle_marks
+from sspc_spark.tables.columns.marks import likely_marks, settle_marks
 from sspc_spark.tables.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.tables.columns.profile import Questions, survey
 from sspc_spark.tables.raw import POSITION, Raw, cell_field, listed
@@ -73,7 +73,7 @@ def _marks_of_numbers(raw: Raw, columns: Sequence[int], options: ReadingOptions)
     """The text columns that the test should see as numbers, with their decimal marks."""
     if not columns:
         return {}
-    asked = Questions(dict.fromkeys(columns, options.decimal or "point"), options.missing or ())
+    asked = Questions(likely_marks(raw, columns, options.decimal), options.missing or ())
     found = survey(raw, asked)
     numeric = [
         column

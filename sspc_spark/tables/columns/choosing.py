@@ -12,7 +12,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.tables.columns import judging
 from sspc_spark.tables.columns.far_values import expected_codes, far_values, is_code
-from sspc_spark.tables.columns.marks import settle_marks
+from sspc_spark.tables.columns.marks import likely_marks, settle_marks
 from sspc_spark.tables.columns.numbers import is_numeric, missing_numbers
 from sspc_spark.tables.columns.profile import Profile, Questions, Survey, survey
 from sspc_spark.tables.raw import Raw, cell_field, listed
@@ -60,7 +60,7 @@ def choose(raw: Raw, options: ReadingOptions, named: Sequence[str] = ()) -> Role
     why = _of_other_types(raw, range(len(raw.names))) | why
 
     candidates = [column for column in range(len(raw.names)) if column not in why]
-    asked = questions(raw, options, dict.fromkeys(candidates, options.decimal or "point"))
+    asked = questions(raw, options, likely_marks(raw, candidates, options.decimal))
     found = survey(raw, asked)
     for column in set(candidates) - required:
         if reason := judging.why_no_numbers(raw.names[column], found.profiles[column]):

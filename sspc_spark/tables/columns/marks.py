@@ -10,6 +10,11 @@ _MARKS = ("point", "comma")
 _NO_UNITS = {*_MARKS, "unclear", "padded"}
 
 
+def likely_marks(raw: Raw, columns: Sequence[int], given: str | None) -> dict[int, str]:
+    """A first guess, which only spares a second pass if it is right."""
+    return dict.fromkeys(columns, given or ("comma" if raw.delimiter == ";" else "point"))
+
+
 def settle_marks(
     raw: Raw, asked: Questions, found: Survey, features: Sequence[int], known: Mapping[int, str]
 ) -> tuple[dict[int, str], Survey]:
@@ -25,7 +30,7 @@ def settle_marks(
         own = [mark for mark in _MARKS if mark in profile.spelling]
         unclear = profile.spelling.get("unclear")
         if own or column in known or not unclear:
-            marks[column] = own[0] if own else known.get(column, asked.marks[column])
+            marks[column] = own[0] if own else known.get(column, _usual(shown))
         else:
             marks[column] = _from_other_columns(raw, column, unclear, shown)
         if unclear and marks[column] != asked.marks[column]:
@@ -34,6 +39,10 @@ def settle_marks(
         profiles = survey(raw, asked._replace(marks=again)).profiles
         found = found._replace(profiles=found.profiles | profiles)
     return marks, found
+
+
+def _usual(shown: set[str]) -> str:
+    return "comma" if shown == {"comma"} else "point"
 
 
 def _from_other_columns(raw: Raw, column: int, example: str, shown: set[str]) -> str:

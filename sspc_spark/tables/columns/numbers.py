@@ -27,7 +27,7 @@ _WITH_MARK = {
     "point": r"^(\d*|[1-9]\d{0,2}((,\d\d)*(,\d{3})+|( \d{3})+))(\.\d*)?$",
     "comma": r"^(\d*|[1-9]\d{0,2}((\.\d{3})+|( \d{3})+))(,\d*)?$",
 }
-_UNCLEAR = r"^[+\-]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?$"
+_UNCLEAR = r"^[+\-]?[1-9]\d{0,2}[.,]\d{3}$"
 _PADDED = r"^0\d+$"
 _PROBE = 32
 
@@ -124,8 +124,8 @@ def _read_plain(cells: pa.Array, mark: str) -> Numbers | None:
         _note(spelling, seen, part, _matches(part, "[.,]") & ~unclear)
         if seen in spelling:
             break
-    if seen != mark and "unclear" in spelling:
-        return None
+    if seen != mark and "unclear" in spelling:  # there the mark sets off thousands
+        values = np.rint(np.where(unclear, values, 0) * 1000) + np.where(unclear, 0, values)
     return Numbers(values, np.empty(0, np.int64), spelling)
 
 
@@ -147,6 +147,9 @@ def _read_likely(cells: pa.Array, mark: str, spelling: dict[str, str]) -> np.nda
     start, before, sign, digits, power, after, close = pc.extract_regex(cells, _NUMBER).flatten()
     digits = pc.replace_substring_regex(digits, f"['’]|{_GAP}", " ")
     point, comma = (_matches(digits, _WITH_MARK[kind]) for kind in ("point", "comma"))
+    is_scientific = point & comma & _matches(power, ".")  # and so has no thousands
+    point &= ~(is_scientific & _matches(digits, ","))
+    comma &= ~(is_scientific & _matches(digits, r"\."))
     signs = pc.binary_join_element_wise(start, sign, close, "")
     valid = (point | comma) & _matches(signs, r"^([+\-−–]?|\(\))$")
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.inputs.header import HEAD_ROWS, find_header, trimmed
+from sspc_spark.tables.inputs.header import HEAD_ROWS, find_header, head_rows, trimmed
 from sspc_spark.tables.raw import check_width, quoted
 
 HEAD_BYTES = 4 * 2**20  # how much of a file is looked at to settle its dialect
@@ -110,9 +110,10 @@ def _arff(head: str) -> Dialect:
 def _delimited(head: str, options: ReadingOptions) -> Dialect:
     declared = re.match(r'\s*"?sep=(.)"?\s*?[\r\n]', head)
     dialect = _sniffed(head, options.delimiter or (declared[1] if declared else None), options)
-    rows = list(islice(filter(any, dialect.reader(lines_of(head))), HEAD_ROWS))
-    hint, rows = (rows[:1], rows[1:]) if declared else ([], rows)
-    found = find_header(rows, options)
+    read = dialect.reader(lines_of(head))
+    hint = list(islice(filter(any, read), 1 if declared else 0))
+    rows, set_apart = head_rows(read)
+    found = find_header(rows, options, set_apart)
     headings, data = found.headings, rows[found.first :]
     header = None if found.row is None else trimmed(rows[found.row])
     skipped = [trimmed(row) for at, row in enumerate(rows[: found.first]) if at != found.row]
@@ -123,6 +124,8 @@ def _delimited(head: str, options: ReadingOptions) -> Dialect:
             _refuse_split_numbers(above, longer)
         if header is not None:
             headings = _with_row_names(header, longer)
+    if dialect.delimiter == " " and headings[0] == "#" and data and len(headings) > len(data[0]):
+        headings = headings[1:]  # as NumPy writes a header
     skipped += map(trimmed, hint)
     return replace(dialect, headings=headings, header=header, skipped=skipped, notes=found.notes)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -53,8 +53,24 @@ def trimmed(row: Sequence[str]) -> list[str]:
     return list(row[:end])
 
 
-def find_header(rows: Sequence[list[str]], options: ReadingOptions) -> Header:
-    """`rows` are an input's first, with their cells stripped; none is empty."""
+def head_rows(rows: Iterable[list[str]]) -> tuple[list[list[str]], set[int]]:
+    """The first rows that are not empty, and which of them have an empty row below."""
+    head: list[list[str]] = []
+    set_apart = set()
+    for row in rows:
+        if not any(row):
+            set_apart.add(len(head) - 1)
+        elif len(head) < HEAD_ROWS:
+            head.append(row)
+        else:
+            break
+    return head, set_apart
+
+
+def find_header(
+    rows: Sequence[list[str]], options: ReadingOptions, set_apart: Container[int] = ()
+) -> Header:
+    """`rows` and `set_apart` are as `head_rows` gives them, with every cell stripped."""
     if not rows:
         raise UserError("the input is empty")
     later = len(rows) // 2
@@ -65,7 +81,7 @@ def find_header(rows: Sequence[list[str]], options: ReadingOptions) -> Header:
     numbers = ~np.isnan(grid.values)
     numeric = numbers[later:].sum(0) > grid.is_word[later:].sum(0)
 
-    top = _top_of_table(rows, grid, numeric, width)
+    top = _top_of_table(rows, grid, numeric, width, set_apart)
     wanted = {*(options.id or ()), *(options.pivot or options.columns or ()), options.label}
     if options.header:
         is_header = options.header == "yes"
@@ -90,35 +106,38 @@ def _skipped(rows: Sequence[Sequence[str | None]], where: str) -> str:
     return f"Not read as data, {where}: the row {text}{more}."
 
 
-def _top_of_table(rows: Sequence[list[str]], grid: _Grid, numeric: np.ndarray, width: int) -> int:
+def _top_of_table(
+    rows: Sequence[list[str]],
+    grid: _Grid,
+    numeric: np.ndarray,
+    width: int,
+    set_apart: Container[int],
+) -> int:
     """The header, or without one the first data row."""
     filled = grid.is_filled.sum(1)
-    fits = np.array([abs(len(row) - width) <= 1 or len(trimmed(row)) == width for row in rows])
-    numbers, words = (~np.isnan(grid.values))[:, numeric].sum(1), grid.is_word[:, numeric].sum(1)
-    is_comment = np.array([row[0].startswith(("# ", "//")) for row in rows]) & (
-        filled < filled.max()
-    )
-    is_full = fits & ~is_comment & (filled > 0.7 * np.median(filled[len(rows) // 2 :]))
     if not numeric.any():
-        return int((filled == filled.max()).argmax())
-    is_data = is_full & (numbers > words)
-    # A line such as "Year;2024" may look like data, but two in a row hardly do.
-    runs = is_data & np.append(is_data[1:], True)
-    data = int(runs.argmax() if runs.any() else is_data.argmax() if is_data.any() else len(rows))
-    above = np.flatnonzero((words[:data] > 0) & ~is_comment[:data])
-    named = [
-        row
-        for row in above.tolist()
-        if 2 * filled[row] > filled[: data + 1].max()
-        or (words[row] == numeric.sum() and not rows[row][0])
-    ]
-    if named:
-        # The fullest row; of equals the last, unless that is a row of units under the header.
-        best = [row for row in named if filled[row] == filled[named].max()]
-        if len(best) > 1 and best[-2] == best[-1] - 1 and grid.is_word[best[-2]][numeric].all():
-            return best[-2] if not rows[best[-2]][0].endswith(":") else best[-1]
-        return best[-1]
-    is_title = grid.is_word.any(1) & ~is_full & ((words > 0) | (numbers == 0) | ~fits)
+        return int((filled >= np.median(filled[len(rows) // 2 :])).argmax())
+    numbers, words = (~np.isnan(grid.values))[:, numeric].sum(1), grid.is_word[:, numeric].sum(1)
+    fits = np.array([abs(len(row) - width) <= 1 or len(trimmed(row)) == width for row in rows])
+    is_marked = np.array([row[0].startswith(("# ", "//")) for row in rows])
+    is_comment = is_marked & (filled < filled.max())
+    is_data = fits & ~is_comment & (numbers > 0) & (words == 0)
+    is_data &= filled > 0.7 * np.median(filled[len(rows) // 2 :])
+    # Beside a first column of text, a line such as "Year;2024" looks like data; two hardly do.
+    is_data_for_sure = is_data & (np.append(is_data[1:], True) | ~grid.is_word.any(1))
+    data = int(is_data_for_sure.argmax()) if is_data_for_sure.any() else len(rows)
+
+    is_wide = (2 * filled > filled[: data + 1].max()) | (words == numeric.sum())
+    after_data = np.cumsum(is_data) > 0
+    could_name = is_wide & ~is_comment & (words > 0) & ~(after_data & (numbers > 0))
+    could_name &= ~np.array([row[0].endswith(":") for row in rows]) | (filled > 2)
+    if named := np.flatnonzero(could_name[:data]).tolist():
+        # Of equals the first: a second row of words is then units, or is refused as stray.
+        beside = grid.is_filled[:, 1:].sum(1)  # a column of row names may have no heading
+        is_plain = [not is_marked[row] and row not in set_apart for row in range(len(rows))]
+        return max(named, key=lambda row: (words[row], beside[row], is_plain[row], -row))
+    is_narrow = ~fits | (filled <= 0.7 * filled.max())
+    is_title = grid.is_word.any(1) & is_narrow & ((words > 0) | (numbers == 0) | ~fits)
     return min(data, int(is_title.argmin()))
 
 
@@ -131,11 +150,13 @@ def _looks_like_header(grid: _Grid, numeric: np.ndarray, top: int) -> bool:
     own, below = grid.values[top, numeric], grid.values[top + 1 : top + 6, numeric]
     own, below = own[~np.isnan(own)], below[:, ~np.isnan(own)]
     steps = np.diff(own)
-    if not len(steps) or ((np.diff(below) > 0).all(1).mean() > 0.5 and (below % 1 == 0).all()):
+    if not len(steps):
         return False
-    if (steps == 1).all():
-        are_years = 1800 <= own[0] <= 2200 and not ((below >= 1800) & (below <= 2200)).all()
-        return are_years or (own[0] in (0, 1) and (len(own) > 3 or (below % 1 > 0).mean() > 0.5))
+    if (steps == 1).all() and 1800 <= own[0] <= 2200:
+        return not ((below >= 1800) & (below <= 2200)).all()
+    if (steps == 1).all() and own[0] in (0, 1):
+        is_usual = (np.diff(below) > 0).all(1).mean() > 0.5
+        return (below % 1 > 0).mean() > 0.5 or (len(own) > 3 and not is_usual)
     is_sorted = (steps > 0).all() or (steps < 0).all()
     return len(own) >= 12 and is_sorted and not (np.diff(below) * steps > 0).all(1).any()
 

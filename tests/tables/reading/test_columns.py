@@ -178,6 +178,15 @@ def test_a_real_heavy_value_stays(read, values):
     assert read(csv({"x": values})).missing == {}
 
 
+def test_a_named_column_loses_only_what_is_beyond_doubt(read):
+    columns = {
+        "a": spoiled(NOISE, -9999),
+        "b": spoiled(NOISE, -5000, 999),
+        "c": spoiled([0] * ROWS, 9999),
+    }
+    assert read(csv(columns), columns="a,b,c").missing == {"a": 20}
+
+
 def test_a_dead_channel_is_left_out(read):
     table = read(csv({"x": NOISE, "stuck": spoiled([4] * ROWS, -9999), "dead": [-9999] * ROWS}))
     assert table.skipped == {"stuck": "constant (4)", "dead": "constant (-9999)"}

@@ -77,8 +77,13 @@ def test_text_files_count_in_name_order_across_splits(spark, on_spark, read, sav
     saved(gzip.compress((HEADER + lines(range(10, 20))).encode()), "logs/b.csv.gz")
     saved(HEADER + lines(range(20, ROWS)) + ";;;;\r\nTotal;;1;;\r\n", "logs/c.csv")
     saved("", "logs/_SUCCESS")
+    before = set(spark.sparkContext._jsc.getPersistentRDDs())
     with small_splits(spark, 900):
         spread = on_spark(tmp_path / "logs", label="label")
+    # As if every executor were lost, and Spark would now split the files otherwise.
+    context = spark.sparkContext._jsc
+    for stored in set(context.getPersistentRDDs()) - before:
+        context.sc().env().blockManager().master().removeRdd(stored, True)
     assert_same(spread, read(HEADER + lines(range(ROWS)) + "Total;;1;;\r\n", label="label"))
 
 

@@ -10,6 +10,8 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sspc_spark.compute.source import gather
 from sspc_spark.errors import UserError
@@ -57,6 +59,8 @@ SAVED = {
     "mark and CRLF": "\ufeff" + text(end="\r\n"),
     "CR": text(end="\r"),
     "title": "Sales, by region\nYear,2024\n\n" + text(),
+    "title of as many fields": "Sales, returns, and more, by region\n\n" + text(),
+    "NumPy's header": "# " + text(" ", lambda cell: f'"{cell}"'),
     "padded title": "Sales;;;\nExported:;2024;;\n;;;\n" + text(";", with_comma),
     "comments": "# made by a, b, c, d\n# 1,2\n" + text(),
     "separator named": "sep=;\n" + text(";"),
@@ -116,6 +120,35 @@ def test_numbers_as_names(read, names):
 @pytest.mark.parametrize("last", ["Ann Lee,,", "Flo,,", "Total Foods,1,2"])
 def test_a_last_row_of_data_is_no_footer(read, last):
     assert read(f"name,a,b\nBo Li,1,2\nCy,3,4\nDi,4,7\n{last}\n").count == 4
+
+
+CELLS = st.sampled_from(
+    ["1.5", "20", "-3.25", "0.5", "7", "8.75", "9", "41", "", "NA", "lost", "tbd"]
+)
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(1, 4).flatmap(
+        lambda n: st.lists(st.lists(CELLS, min_size=n, max_size=n), max_size=5)
+    ),
+    st.sampled_from([",", ";", "\t"]),
+    st.sampled_from(["", "Report\n", "Report of May\n\n"]),
+    st.sampled_from(["", "id"]),
+)
+def test_no_row_under_a_header_is_lost(read, first_rows, separator, title, first_name):
+    width = len(first_rows[0]) if first_rows else 2
+    names = [first_name, *"abcd"[:width]]
+    body = first_rows + [[n * n + 0.5] * width for n in range(8)]
+    content = title + text(
+        separator, rows=[names, *([f"r{n}", *row] for n, row in enumerate(body))]
+    )
+    if {"lost", "tbd"}.intersection(cell for row in first_rows for cell in row):
+        with pytest.raises(UserError, match="holds numbers, but has"):
+            read(content)
+    else:
+        table = read(content)
+        assert (table.count, table.features) == (len(body), names[1:])
 
 
 def test_row_names_without_a_heading(read):
