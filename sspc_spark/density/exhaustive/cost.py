@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.threads import thread_limit
-from sspc_spark.density.exhaustive.lattice import Node
 from sspc_spark.density.exhaustive.neighbourhoods import OutOfTime, out_of_time, time_limit
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
 from sspc_spark.density.exhaustive.space import Distinct, Space, collapse, space_of
+from sspc_spark.density.exhaustive.views import Node
 from sspc_spark.density.exhaustive.walk import STRIDE, get_ready, likely_work, roots, step
 from sspc_spark.density.thinning import shrunk, shrunk_count
 from sspc_spark.options.density import DensityOptions

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
+from sspc_spark.density.exhaustive.counting import Question, tile_marks
 from sspc_spark.density.exhaustive.space import Space
-from sspc_spark.density.exhaustive.tiles import Question, tile_components, tile_marks
+from sspc_spark.density.exhaustive.tiles import tile_components
 
 TREE_ROWS = 30_000  # from here on the tiles' quadratic cost exceeds the tree's
 _PAIRS_BETWEEN_CHECKS = 4_000_000_000

@@ -9,9 +9,9 @@ import numpy as np
 
 from sspc_spark.compute.threads import Spread
 from sspc_spark.density.exhaustive.cost import MOST_RESULT_BYTES, Effort, Forecast, forecast, pooled
-from sspc_spark.density.exhaustive.lattice import Node
 from sspc_spark.density.exhaustive.neighbourhoods import time_limit
 from sspc_spark.density.exhaustive.space import Space
+from sspc_spark.density.exhaustive.views import Node
 from sspc_spark.density.exhaustive.walk import Leg, get_ready, likely_work, roots, walk
 
 log = logging.getLogger(__name__)

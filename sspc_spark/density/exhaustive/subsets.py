@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
+from sspc_spark.compute.vectors import lowest_bit, without_lowest
 from sspc_spark.density.exhaustive.space import Space, radius_at
 from sspc_spark.density.exhaustive.tiles import beyond
 
@@ -76,18 +77,35 @@ def grouped(
 
 
 @kernel
-def heaviest_last(weights: np.ndarray, marks: np.ndarray, cell: int, least: int) -> np.ndarray:
-    """The lines of marks whose cores weigh at least `least`, in stable ascending order."""
-    lines, totals, count = np.empty(len(marks), np.int32), np.empty(len(marks), np.int64), 0
+def promising(
+    weights: np.ndarray, marks: np.ndarray, cell: int, least: int, unsorted: int
+) -> tuple[np.ndarray, int]:
+    """The lines of marks whose cores weigh at least `least`, and how many of the first `unsorted`
+    lines are among them. The rest come in ascending order of that weight."""
+    lines, totals = np.empty(len(marks), np.int32), np.empty(len(marks), np.int64)
+    count = first = 0
     for line in range(len(marks)):
         total = weight_at(weights, marks[line], cell)
         if total >= least:
-            at, count = count, count + 1
-            while at and totals[at - 1] > total:
+            at, count, first = count, count + 1, first + (line < unsorted)
+            while at > first and totals[at - 1] > total:
                 lines[at], totals[at] = lines[at - 1], totals[at - 1]
                 at -= 1
             lines[at], totals[at] = line, total
-    return lines[:count]
+    return lines[:count], first
+
+
+@kernel
+def dense_cells(
+    weights: np.ndarray, marks: np.ndarray, lines: np.ndarray, cells: int, least: int
+) -> np.ndarray:
+    """For each of the lines, those of the cells at which its cores weigh at least `least`."""
+    dense = np.zeros(len(lines), np.int32)
+    while cells:
+        cell, cells = lowest_bit(cells), without_lowest(cells)
+        for at in range(len(lines)):
+            dense[at] |= np.int64(weight_at(weights, marks[lines[at]], cell) >= least) << cell
+    return dense
 
 
 @kernel

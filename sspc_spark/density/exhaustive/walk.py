@@ -5,9 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.density.exhaustive.lattice import Node, View, push_clusters, visit
+from sspc_spark.density.exhaustive.counting import Question
+from sspc_spark.density.exhaustive.lattice import visit
 from sspc_spark.density.exhaustive.neighbourhoods import (
     TREE_ROWS,
     OutOfTime,
@@ -16,7 +18,7 @@ from sspc_spark.density.exhaustive.neighbourhoods import (
 )
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
 from sspc_spark.density.exhaustive.space import Space, cell_count, collapse, enclosing, space_of
-from sspc_spark.density.exhaustive.tiles import Question
+from sspc_spark.density.exhaustive.views import Node, View, push_clusters
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import amount
 
@@ -69,6 +71,12 @@ def _sprout(space: Space, root: Node) -> list[Node]:
     return nodes
 
 
+@register_jitable
+def _work(node: Node) -> int:
+    width = len(node.columns) + len(node.tail) + len(node.excluded) + 4
+    return len(node.rows) * (len(node.rows) + _ROW_WORK) * width + _ROW_WORK**2
+
+
 @kernel
 def _descend(space: Space, start: Node, allowance: int) -> Step:
     stack, found = [start], [start.rows[:0]]
@@ -77,8 +85,7 @@ def _descend(space: Space, start: Node, allowance: int) -> Step:
         node = stack.pop()
         visit(space, node, stack, found)
         visited += 1
-        width = len(node.columns) + len(node.tail) + 4
-        allowance -= len(node.rows) * (len(node.rows) + _ROW_WORK) * width + _ROW_WORK**2
+        allowance -= _work(node)
     for run in found:
         length += len(run)
     records, length = np.empty(length, np.int32), 0
@@ -95,8 +102,7 @@ def step(space: Space, node: Node, allowance: int = STRIDE) -> Step:
     size = len(node.rows)
     if not size:
         return Step(_sprout(space, node), _NOTHING, 0)
-    width = len(node.columns) + len(node.tail) + len(node.excluded)
-    if size < TREE_ROWS and size * size * width < _LARGEST_COMPILED_VISIT:
+    if size < TREE_ROWS and _work(node) < _LARGEST_COMPILED_VISIT:
         return _descend(space, node, allowance)
     nodes: list[Node] = []
     found = [_NOTHING]
