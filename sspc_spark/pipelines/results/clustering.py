@@ -11,6 +11,8 @@ import pyarrow as pa
 from sspc_spark.density.clusters import Cluster, Subspace
 from sspc_spark.density.primary import Memberships, memberships_of, primary_clusters, profiles_of
 from sspc_spark.density.scaling import Scaling
+from sspc_spark.pipelines.results.packed import PACKED, PackedRows, packed
+from sspc_spark.tables.cogroup import Sides, cogroup
 from sspc_spark.tables.rows import LocalRows, Rows, SparkRows
 from sspc_spark.tables.table import ID, KEY, Layout, Table, slices
 
@@ -26,6 +28,10 @@ LISTS = pa.schema(
     }
 )
 PRIMARY = "primary"
+
+_OWN_ID = "own_id"
+_COLUMNS_A_ROW = 4  # a wider row weighs as several when tasks are sized
+_PACK_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class Clustering:
         return self.rows.map(partial(_by_slice, self.definitions, transform), schema)
 
     def with_primary(self) -> "Clustering":
+        if PRIMARY in self.rows.schema.names:
+            return self
         schema = self.rows.schema.append(pa.field(PRIMARY, pa.int64()))
         return replace(self, rows=self.map(_with_primary, schema))
 
@@ -113,18 +121,30 @@ def from_clusters(table: Table, scaling: Scaling, clusters: Sequence[Cluster]) -
 
 def from_members(table: Table, definitions: Definitions, members: "DataFrame") -> Clustering:
     """For memberships that are in Spark: `key`, `cluster`, `subspace` and `core`."""
-    from pyspark.sql import functions as sql
+    needed = _needed(table, definitions)
+    # cogroup goes by the field ID, so for the journey the key takes that name.
+    rows = needed.frame(members.sparkSession).toDF(ID, _OWN_ID, *needed.schema.names[2:])
+    sides = {"rows": SparkRows(rows), "members": SparkRows(members.withColumnRenamed(KEY, ID))}
+    size = members.count() + table.count * (1 + len(definitions.used) // _COLUMNS_A_ROW)
+    packs = cogroup(sides, partial(_joined, definitions), PACKED, size)
+    assert isinstance(packs, SparkRows)
+    schema = pa.schema([*needed.schema, *LISTS, pa.field(PRIMARY, pa.int64())])
+    return Clustering(PackedRows(packs, schema), definitions)
 
-    entry = sql.struct("cluster", "subspace", "core")
-    held = members.groupBy(KEY).agg(sql.sort_array(sql.collect_list(entry)).alias("held"))
-    rows = _needed(table, definitions).frame(members.sparkSession)
-    # A hash join spares sorting the wide side, and nothing is broadcast through the driver.
-    joined = rows.join(held.hint("shuffle_hash"), KEY, "left")
-    lists = [
-        sql.coalesce(sql.col(f"held.{part}"), sql.array()).alias(name)
-        for part, name in zip(["cluster", "subspace", "core"], LISTS.names, strict=True)
-    ]
-    return Clustering(SparkRows(joined.select(*rows.columns, *lists)), definitions)
+
+def _joined(definitions: Definitions, sides: Sides) -> pa.Table:
+    rows = sides["rows"].rename_columns([KEY, ID, *sides["rows"].column_names[2:]])
+    if not rows.num_rows:
+        return packed([])
+    rows = rows.take(np.argsort(rows[KEY].to_numpy(), kind="stable"))
+    key, *entries = (sides["members"][n].to_numpy() for n in (ID, "cluster", "subspace", "core"))
+    order = np.lexsort((entries[0], key))
+    row = np.searchsorted(rows[KEY].to_numpy(), key[order])
+    lists = lists_by_row(len(rows), row, *(entry[order] for entry in entries))
+    for field, values in zip(LISTS, lists, strict=True):
+        rows = rows.append_column(field, values.cast(field.type))
+    batches = rows.to_batches(1 + _PACK_BYTES * len(rows) // rows.nbytes)
+    return packed(_by_slice(definitions, _with_primary, batch) for batch in batches if len(batch))
 
 
 def from_labels(table: Table, label: Callable[[pa.RecordBatch], np.ndarray]) -> Clustering:

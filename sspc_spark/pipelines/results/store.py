@@ -1,7 +1,7 @@
 """Writing a run's folder."""
 
 import platform
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -16,6 +16,7 @@ from sspc_spark.pipelines.results.clustering import Clustering
 from sspc_spark.pipelines.results.extents import clusters_table
 from sspc_spark.pipelines.results.members import labels_table, members_table
 from sspc_spark.pipelines.results.model import density_model, write_model
+from sspc_spark.pipelines.results.packed import PackedRows
 from sspc_spark.pipelines.results.survey import TOP_CLUSTERS, Survey, survey
 from sspc_spark.redaction import without_credentials
 from sspc_spark.report.findings import ClusterFinding, Findings
@@ -49,9 +50,11 @@ def store_run(
     context: Context, folder: Folder, table: Table, clustering: Clustering, job: Job
 ) -> Findings:
     """Write a run into `folder`, which `publishing` gave, with run.json last."""
-    with context.stage("Storing"):
+    with context.stage("Storing"), ExitStack() as stack:
         clustering = clustering.with_primary()
-        if isinstance(clustering.rows, SparkRows):  # read five times, so joined once
+        if isinstance(clustering.rows, PackedRows):  # read five times, so made once
+            stack.enter_context(kept(clustering.rows.packs))
+        elif isinstance(clustering.rows, SparkRows):
             joined = folder.child(SCRATCH).write_rows("clustered", clustering.rows)
             clustering = replace(clustering, rows=joined)
         members = folder.write_rows("members", members_table(clustering.rows))
