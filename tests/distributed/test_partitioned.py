@@ -4,13 +4,18 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from pyspark.sql import functions as F
 
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import ThreadSpread
 from sspc_spark.density.array_plan import ArrayPlan
 from sspc_spark.density.clusters import Subspace
 from sspc_spark.density.plan import Query
+from sspc_spark.density.scaling import fit_scaling
 from sspc_spark.distributed.partitioned import layout
+from sspc_spark.distributed.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
+from sspc_spark.options.reading import ReadingOptions
+from sspc_spark.tables.reading import table_from_frame
 from tests.partitioned import clusters_of, planned, settings
 from tests.reference import brute_clusters
 
@@ -137,3 +142,19 @@ def test_nothing_is_found_in_noise_or_in_missing_values(spark):
     queries = [Query(Subspace(columns, 0.5, 1), 1) for columns in [(0,), (1,), (0, 1)]]
     with planned(spark, values, 50) as plan:
         assert clusters_of(plan.every_cluster(queries)) == []
+
+
+@pytest.mark.parametrize(("id", "adaptive"), [("name", True), (None, False)])
+def test_ids_hold_still_in_a_frame_that_is_shuffled_anew_at_each_use(spark, id, adaptive):
+    chance = F.expr("reflect('java.lang.Math', 'random')")  # unlike rand(), it has no seed
+    groups = spark.range(10_000).selectExpr("'r' || id as name", "10 * (id div 5) as x")
+    frame = groups.withColumn("y", F.col("x")).withColumn("lot", chance).repartition(5, "lot")
+    changes = {"spark.sql.adaptive.enabled": adaptive, BLOCK_ROWS_SETTING: 1200}
+    with settings(spark, changes):
+        table = table_from_frame(frame.drop("lot"), ReadingOptions(id=id, columns=["x", "y"]))
+        with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean", None) as plan:
+            members = plan.every_cluster([Query(Subspace((0, 1), 1, 4), 1)]).members
+            joined = members.join(table.rows.frame(spark), "key").groupBy("cluster")
+            found = joined.agg(F.count("*"), F.min("f0") == F.max("f0")).collect()
+        table.release()
+    assert sorted(map(tuple, found)) == [(rank, 5, True) for rank in range(2000)]

@@ -133,7 +133,7 @@ def test_missing_values_leave_only_their_own_subspaces(cluster):
     result = cluster(text, *subspaces, "--eps", 1, "--tau", 4)
     assert result.clusters == [(["x", "y"], 5, 5), (["x"], 8, 8)]
     assert result.manifest["missing"] == {"y": 3}
-    assert "3 missing" in result.summary
+    assert "3 in y" in result.summary
 
 
 def test_names_are_kept_as_typed(cluster):

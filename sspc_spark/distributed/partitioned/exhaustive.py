@@ -11,7 +11,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.density.exhaustive.rules import makes_redundant, redundancy_share
+from sspc_spark.density.exhaustive.rules import makes_redundant, nothing_else_fits, redundancy_share
 from sspc_spark.distributed.partitioned.plan import PartitionedPlan
 from sspc_spark.distributed.partitioned.solution import Found, Solution, numbers
 from sspc_spark.distributed.partitioned.survey import Columns, Survey, Tally, parents
@@ -95,7 +95,9 @@ def _hides_nothing(bottom: Tally, top: Tally, min_size: int, share: float) -> bo
     lost = bottom.cores - top.cores
     # With equally many, each cluster at the bottom holds exactly one of the top's.
     around = top.fewest + lost if top.clusters == bottom.clusters else bottom.most
-    return lost < min_size and makes_redundant(top.fewest, around, share)
+    return nothing_else_fits(top.cores, bottom.cores, min_size) and makes_redundant(
+        top.fewest, around, share
+    )
 
 
 def _with(columns: Columns, more: Iterable[int]) -> Columns:

@@ -120,10 +120,6 @@ class Layout:
     bin_of: dict[int, int]
 
     @property
-    def bins(self) -> int:
-        return max(self.bin_of.values()) + 1
-
-    @property
     def whole(self) -> bool:
         return all(tiling.whole for tiling in self.tilings)
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark import Accumulator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.distributed.partitioned.layout import Layout
 from sspc_spark.tables.rows import Batches, SparkRows
 
 PARCEL_BYTES = 2**21
@@ -99,29 +99,33 @@ def _joined(held: dict[int, list[Parcel]]) -> Iterator[tuple[int, Arrays]]:
         yield block, arrays
 
 
+class Post(NamedTuple):
+    bin_of: dict[int, int]
+    visits: Accumulator  # rows that went to another block, for the run's record
+
+
 @dataclass(frozen=True)
 class Mail:
     """Parcels in a DataFrame."""
 
     envelopes: DataFrame
-    layout: Layout
+    post: Post
 
     @classmethod
-    def posted(cls, rows: SparkRows, send: Callable[[Batches], Parcels], layout: Layout) -> "Mail":
-        bin_of = layout.bin_of
-        sealed = rows.map_partitions(lambda batches: _sealed(send(batches), bin_of), _ENVELOPES)
-        return cls(sealed.data, layout)
+    def posted(cls, rows: SparkRows, send: Callable[[Batches], Parcels], post: Post) -> "Mail":
+        sealed = rows.map_partitions(lambda batches: _sealed(send(batches), post), _ENVELOPES)
+        return cls(sealed.data, post)
 
     def delivered(self) -> "Mail":
         """Each bin's parcels in a partition of their own, in order of kind."""
-        shuffled = self.envelopes.repartitionById(self.layout.bins, "bin")
-        return Mail(shuffled.sortWithinPartitions("kind"), self.layout)
+        shuffled = self.envelopes.repartitionById(max(self.post.bin_of.values()) + 1, "bin")
+        return Mail(shuffled.sortWithinPartitions("kind"), self.post)
 
     def only(self, *kinds: Kind) -> "Mail":
-        return Mail(self.envelopes.where(F.col("kind").isin(*map(int, kinds))), self.layout)
+        return Mail(self.envelopes.where(F.col("kind").isin(*map(int, kinds))), self.post)
 
     def then(self, step: Step) -> "Mail":
-        return self.posted(SparkRows(self.envelopes), lambda sent: step(_opened(sent)), self.layout)
+        return self.posted(SparkRows(self.envelopes), lambda sent: step(_opened(sent)), self.post)
 
     def unpacked(self, unpack: Callable[[Parcels], Batches], schema: pa.Schema) -> DataFrame:
         rows = SparkRows(self.envelopes)
@@ -131,11 +135,13 @@ class Mail:
         return [pickle.loads(row.parcel) for row in self.envelopes.collect()]
 
 
-def _sealed(parcels: Parcels, bin_of: dict[int, int]) -> Batches:
+def _sealed(parcels: Parcels, post: Post) -> Batches:
     held: list[tuple[int, int, bytes]] = []
     size = 0
     for parcel in parcels:
-        held.append((bin_of[parcel.block], int(parcel.kind), pickle.dumps(parcel, 5)))
+        if parcel.kind == Kind.VISITORS:
+            post.visits.add(len(parcel.content[0]))
+        held.append((post.bin_of[parcel.block], int(parcel.kind), pickle.dumps(parcel, 5)))
         size += len(held[-1][2])
         if size >= PARCEL_BYTES:
             yield pa.record_batch(list(zip(*held, strict=True)), _ENVELOPES)

@@ -16,7 +16,7 @@ from sspc_spark.density.scaling import Scaling
 from sspc_spark.distributed.broadcast import SparkSpread
 from sspc_spark.distributed.checkpoints import Checkpoints
 from sspc_spark.distributed.partitioned.layout import BLOCK_ROWS, Room, Sample, lay_out, row_limit
-from sspc_spark.distributed.partitioned.mail import Mail
+from sspc_spark.distributed.partitioned.mail import Mail, Post
 from sspc_spark.distributed.partitioned.routing import Reader, route
 from sspc_spark.distributed.partitioned.solution import Found, Solution, corners, numbers
 from sspc_spark.distributed.partitioned.solve import solve
@@ -54,7 +54,7 @@ class PartitionedPlan:
         self.spread = SparkSpread(spark)
         self.metric = metric
         self.checkpoints = Checkpoints(spark, scratch_uri)
-        self.work: Counter[str] = Counter()  # blocks, edges between pieces, rounds of joins
+        self.work: Counter[str] = Counter()  # blocks, visits, edges between pieces, rounds
         self._spark = spark
         self._table = table
         self._scaling = scaling
@@ -81,7 +81,8 @@ class PartitionedPlan:
         log.info("Clustering %d subspaces in %d blocks", len(queries), len(layout.bin_of))
         reader = Reader(self._table.layout, self._scaling, columns)
         needed = SparkRows(self._frame.select(*reader.fields))
-        routed = Mail.posted(needed, partial(route, reader, layout.tilings), layout)
+        post = Post(layout.bin_of, self._spark.sparkContext.accumulator(0))
+        routed = Mail.posted(needed, partial(route, reader, layout.tilings), post)
         job = Job(layout, self.metric, np.unique(watched))
         parts = solve(job, routed, self.checkpoints, self.work)
         return Solution({tiling.blocks.start: tiling.query for tiling in layout.tilings}, parts)

@@ -1,5 +1,6 @@
 """The chain of Spark stages that turns routed rows into the parts of clusters."""
 
+import logging
 from collections import Counter, defaultdict
 from functools import partial
 
@@ -16,6 +17,8 @@ from sspc_spark.distributed.partitioned.pieces import PIECES, PIECES_PER_BLOCK, 
 
 _EDGES_TO_BROADCAST = 200_000
 
+log = logging.getLogger(__name__)
+
 
 def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[str]) -> DataFrame:
     """Kept PIECES, with `component` for `piece`. No key is twice in one component."""
@@ -27,13 +30,14 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
     counted = rows.delivered().then(count_at_home)
     answered = counted.delivered().then(partial(steps.count_for_visitors, job))
     linking = answered.delivered().then(partial(steps.link_at_home, job))
-    linked = Mail(checkpoints.keep(linking.envelopes), job.layout)
+    linked = Mail(checkpoints.keep(linking.envelopes), rows.post)
 
     def meet(mail: Mail) -> DataFrame:
         contacts = mail.delivered().unpacked(partial(steps.meet, job), steps.CONTACTS)
         return checkpoints.keep(contacts)
 
     mains = linked.only(Kind.MAIN).collect()
+    log.info("Linking clusters across blocks")
     meetings = [meet(linked.only(Kind.RESIDENTS, Kind.VISITORS, Kind.SHARED))]
     edges = _edges(meetings[0])
     if unlinked := _unlinked(job, mains, edges):
@@ -42,7 +46,7 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
         work.update(second_meetings=1)
         edges = edges.union(_edges(meetings[1]))
     components = connected_components(edges, checkpoints)
-    work.update(edges=components.edges[0], rounds=components.rounds)
+    work.update(edges=components.edges[0], rounds=components.rounds, visits=rows.post.visits.value)
 
     labels = components.labels.withColumnRenamed("node", "piece")
     if components.edges[0] <= _EDGES_TO_BROADCAST:
