@@ -90,7 +90,7 @@ def assigned(table: Table, model: DensityModel, get_spark: GetSpark, pins: Pins)
     definitions = replace(model.definitions, layout=table.layout)
     rows = table.rows.select([KEY, ID, *table.layout.fields(definitions.used)])
     count = model.piece_count()
-    assigners = (Assigner(definitions.subspaces, model.metric, one) for one in model.pieces(count))
+    assigners = model.assigners(count)
     if count > 1:
         members = _by_pieces(get_spark(), Clustering(rows, definitions), assigners, pins)
         return from_members(table, definitions, members)

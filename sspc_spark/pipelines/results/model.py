@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,9 @@ from sspc_spark.tables.rows import Rows, SparkRows
 from sspc_spark.tables.runs import write_json
 from sspc_spark.tables.storage import Folder
 from sspc_spark.tables.table import ColumnLayout
+
+if TYPE_CHECKING:
+    from sspc_spark.density.assign import Assigner
 
 # One row for each input row that is a core anywhere: see `Cores`.
 CORES = pa.schema(
@@ -55,8 +58,10 @@ class DensityModel:
             )
         return max(1, -(-entries // PIECE_ENTRIES))
 
-    def pieces(self, count: int) -> Iterator[Cores]:
+    def assigners(self, count: int) -> Iterator["Assigner"]:
         """The cores in `count` parts, each brought here only when it is asked for."""
+        from sspc_spark.density.assign import Assigner  # storing a run loads no kernels
+
         for piece in range(count):
             if count == 1:
                 table = self.cores.collect()
@@ -67,7 +72,7 @@ class DensityModel:
             else:
                 table = self.cores.collect()
                 table = table.take(np.arange(piece, table.num_rows, count))
-            yield _as_arrays(table)
+            yield Assigner(self.definitions.subspaces, self.metric, _as_arrays(table))
 
 
 def density_model(clustering: Clustering, features: list[str], metric: str) -> DensityModel:
@@ -126,4 +131,5 @@ def _as_arrays(table: pa.Table) -> Cores:
     def flat(*lists: pa.ListArray) -> Iterator[np.ndarray]:
         return (one.flatten().to_numpy() for one in lists)
 
-    return Cores(rows(clusters), *flat(clusters, subspaces), rows(values), *flat(columns, values))
+    parts = rows(clusters), *flat(clusters, subspaces), rows(values), *flat(columns, values)
+    return Cores(*parts)

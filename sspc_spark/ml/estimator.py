@@ -1,0 +1,70 @@
+"""The pyspark.ml Estimator."""
+
+from collections import Counter
+from typing import Any
+
+from pyspark.ml import Estimator
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.sql import DataFrame
+
+from sspc_spark.distributed.deadline import deadline
+from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
+from sspc_spark.ml.model import Fitted, SubspaceClusteringModel
+from sspc_spark.ml.params import SubspaceParams
+from sspc_spark.options.cluster import ClusterOptions
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.options.reading import ReadingOptions
+from sspc_spark.pipelines.results.extents import clusters_table
+from sspc_spark.pipelines.results.model import density_model
+from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
+from sspc_spark.tables.reading import table_from_frame
+from sspc_spark.tables.table import Table
+
+
+class SubspaceClustering(
+    Estimator[SubspaceClusteringModel], SubspaceParams, DefaultParamsReadable, DefaultParamsWritable
+):
+    """Find the groups hidden in a few columns of a DataFrame, and say which columns.
+
+    The keyword arguments are the options of `sspc cluster` in camelCase, and the names of the
+    input and output columns: `explainParams()` lists them. The features are `columns` if that is
+    set, else the vector `featuresCol` if there is one, else every numeric column.
+    """
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self.setParams(**params)
+
+    def _fit(self, dataset: DataFrame) -> SubspaceClusteringModel:
+        density, reading = self._options(DensityOptions), self._options(ReadingOptions)
+        density.require_density()
+        features = choose_features(dataset, reading, self.getOrDefault("featuresCol"))
+        table = _table(features, reading)
+        try:
+            fitted = self._search(dataset, table, density, features.is_vector)
+        finally:
+            table.release()
+        return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)
+
+    def _search(
+        self, dataset: DataFrame, table: Table, density: DensityOptions, is_vector: bool
+    ) -> Fitted:
+        spark = dataset.sparkSession
+        plan, _ = settle_plan(spark, table, density, self._options(ClusterOptions).plan)
+        if plan == "broadcast":
+            table = table.brought_here()
+        search = Search(spark, table, scaling_of(table, density.scale), density, Counter())
+        scratch = spark.sparkContext.getCheckpointDir()
+        with deadline(spark, density.time_budget), search.under(plan, scratch) as clustering:
+            model = density_model(clustering, table.features, density.metric)
+            return Fitted.of(model, clusters_table(clustering, table.features), is_vector)
+
+
+def _table(features: Features, reading: ReadingOptions) -> Table:
+    ids = [field.name for field in named_fields(features.data, reading.id or (), "id")]
+    id_names = [name if name not in features.names else unique_name() for name in ids]
+    data = features.data.select(*features.values, *map(column, ids))
+    options = ReadingOptions(
+        id=tuple(id_names) or None, columns=tuple(features.names), keep_far_values=True
+    )
+    return table_from_frame(data.toDF(*features.names, *id_names), options)
