@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
 
 from benchmarks.generators import Group, Planted
 from benchmarks.harness import SHARED_DATA
@@ -17,6 +18,7 @@ from sspc_spark.options.density import DensityOptions
 
 SYNTHETIC = ["D05", "D10", "D20", "D75", "S1500", "S5500", "N30", "N70"]
 REAL = ["pendigits", "wdbc", "biodeg", "glass", "vowel", "shape", "diabetes"]
+HELD_OUT = ["iris", "wine", "digits"]  # shipped with scikit-learn
 
 
 def synthetic(name: str, seed: int = 0) -> Planted:
@@ -34,5 +36,7 @@ def synthetic(name: str, seed: int = 0) -> Planted:
 
 def real(name: str) -> tuple[np.ndarray, np.ndarray]:
     """Values and classes."""
+    if name in HELD_OUT:
+        return getattr(datasets, f"load_{name}")(return_X_y=True)
     frame = pd.read_csv(next(SHARED_DATA.glob(f"*/{name}.csv")))
     return frame.drop(columns="label").to_numpy(float), pd.factorize(frame["label"], sort=True)[0]

@@ -2,23 +2,39 @@
 
 import numpy as np
 
-_TAILS = 6  # degrees of freedom: one odd value should not disown a row
+_TAILS = 6  # degrees of freedom of Student's t: one odd value should not disown a row
+_LEAST_SPREAD = 0.03  # of a column's span
+_FARTHEST = 1e100
 
 
-def profile_of(members: np.ndarray, everyone: np.ndarray, least_spread: float) -> np.ndarray:
-    """Centre and spread of the members and of all rows (columns × rows), and the members' share."""
-    share = np.full(len(members), members.shape[1] / everyone.shape[1])
-    ordered = np.sort(everyone, axis=1)
-    present = np.count_nonzero(ordered == ordered, axis=1)
-    lines = np.arange(len(ordered))
-    span = ordered[lines, present - 1 - present // 100] - ordered[lines, present // 100]
-    spread = np.hypot(members.std(axis=1), least_spread)
-    return np.stack([members.mean(axis=1), spread, np.maximum(span, spread), share])
+def profile_of(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Five numbers for each column: the centre and spread of `rows` and of all, and their share.
+
+    `places` is columns × rows, with each column's usual values running from 0 to 1.
+    """
+    profile = np.full((5, len(places)), len(rows) / places.shape[1])
+    for at, values in (0, places[:, rows]), (2, places):
+        profile[at] = values.mean(axis=1)
+        profile[at + 1] = np.hypot(values.std(axis=1), _LEAST_SPREAD)
+    return profile
+
+
+def in_units(profile: np.ndarray, least: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """The profile for columns whose usual values run from `least` over `span`."""
+    centre, spread, usual, usual_spread, share = profile
+    return np.stack(
+        [least + span * centre, span * spread, least + span * usual, span * usual_spread, share]
+    )
+
+
+def _log_density(points: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        strays = np.minimum(np.abs(points - centre) / spread, _FARTHEST)
+    return -(_TAILS + 1) / 2 * np.log1p(strays**2 / _TAILS).sum(axis=1) - np.log(spread).sum()
 
 
 def describes(profile: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Log odds, for rows × the cluster's columns, of the cluster against an even spread."""
-    centre, spread, span, share = np.asarray(profile)
-    with np.errstate(over="ignore"):
-        strays = np.log1p(((points - centre) / spread) ** 2 / _TAILS).sum(axis=1)
-    return np.log(span / (2.6 * spread)).sum() + np.log(share[0]) - (_TAILS + 1) / 2 * strays
+    """For rows × the cluster's columns, the log odds of the cluster against the whole table."""
+    centre, spread, usual, usual_spread, share = np.asarray(profile, dtype=float)
+    within = _log_density(points, centre, spread) + np.log(share[0])
+    return within - _log_density(points, usual, usual_spread)

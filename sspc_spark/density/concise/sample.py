@@ -1,5 +1,6 @@
 """The rows on which clusters are proposed and judged, with each column cut into bins."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,17 +8,12 @@ import numpy as np
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.sampling import draw_sample
 from sspc_spark.compute.source import Source
+from sspc_spark.density.concise.cost import sample_size
 
 BINS = 64  # also the code of a missing value
-# The square root of a count has a deviation of one half, whatever the count. A dip of this much
-# in square roots is a valley, and a lesser one is chance.
-VALLEY = 2.5
 
-_USUAL_ROWS = 8_000
-_MOST_ROWS = 40_000
-_MOST_CELLS = 16_000_000
-_ROWS_IN_SMALLEST_CLUSTER = 40
-_MANY_VALUES = 32  # a column with more is a measurement, not a code
+FEW_VALUES = 12  # a column with no more holds codes
+_MANY_VALUES = 32  # a column with more surely holds measurements
 _FAR_OUT = 5  # in spans of all the other values
 
 
@@ -25,7 +21,9 @@ class Bins(NamedTuple):
     """The occupied bins of each column, in order."""
 
     count: np.ndarray  # for each column
-    low: np.ndarray  # columns × BINS: the least and greatest value, as shares of the usual span
+    least: np.ndarray  # for each column: where its usual values begin
+    span: np.ndarray  # and how far they reach
+    low: np.ndarray  # columns × BINS: the least and greatest value, as shares of that span
     high: np.ndarray
     below: np.ndarray  # columns × (BINS + 1): the rows in earlier bins
     modes: np.ndarray  # columns × BINS: each bin's mode, numbered from 0 between valleys
@@ -42,10 +40,28 @@ class Sample(NamedTuple):
     def rows(self) -> int:
         return len(self.keys)
 
+    def places(self, columns: np.ndarray) -> np.ndarray:
+        """Columns × rows, with the usual values from 0 to 1, wild ones tamed and gaps at 0.5."""
+        least, span = self.bins.least[columns, None], self.bins.span[columns, None]
+        values = np.clip(self.values[columns], least - span / 5, least + 1.2 * span)
+        return np.where(values == values, (values - least) / span, 0.5)
 
-def sample_size(rows: int, columns: int, fewest_cores: int) -> int:
-    wanted = max(_USUAL_ROWS, _ROWS_IN_SMALLEST_CLUSTER * rows // fewest_cores)
-    return min(rows, wanted, _MOST_ROWS, max(1_000, _MOST_CELLS // columns))
+    def is_measured(self, columns: Sequence[int] | np.ndarray) -> bool:
+        """Whether all these columns take many values, unlike switches and survey answers."""
+        return bool(self.bins.count[np.asarray(columns)].min() > FEW_VALUES)
+
+    def others(self, groups: Iterable[np.ndarray]) -> np.ndarray:
+        """The rows in none of the groups."""
+        left = np.ones(self.rows, bool)
+        for rows in groups:
+            left[rows] = False
+        return left.nonzero()[0]
+
+    def match(self, one: np.ndarray, other: np.ndarray) -> float:
+        """F1 between two sets of rows."""
+        marks = np.zeros(self.rows, bool)
+        marks[one] = True
+        return 2 * np.count_nonzero(marks[other]) / max(1, len(one) + len(other))
 
 
 def take_sample(source: Source, fewest_cores: int, seed: int) -> Sample:
@@ -97,12 +113,9 @@ def _binned(values: np.ndarray) -> tuple[np.ndarray, Bins]:
     width = len(values)
     low, high = np.zeros((2, width, BINS))
     below, modes = np.zeros((width, BINS + 1), np.int64), np.zeros((width, BINS), np.int64)
-    bins = Bins(np.zeros(width, np.int64), low, high, below, modes)
+    bins = Bins(np.zeros(width, np.int64), np.zeros(width), np.ones(width), low, high, below, modes)
     codes = np.full(values.shape, BINS, np.uint8)
-    for start in range(0, width, 64):
-        part = slice(start, start + 64)
-        order = np.argsort(values[part], axis=1)
-        _bin_columns(values[part], order, codes[part], Bins(*(field[part] for field in bins)))
+    _bin_columns(values, np.argsort(values, axis=1), codes, bins)
     return codes, bins
 
 
@@ -151,7 +164,8 @@ def _bin_column(
     if least == most:
         least, most = ordered[0], ordered[-1]
     span = most - least if most > least else 1.0
-    distinct = np.zeros(BINS // 2)
+    bins.least[column], bins.span[column] = least, span
+    distinct = np.zeros(min(BINS // 2, int(np.sqrt(size)) + 1))
     code, previous, start = -1, -1, 0
     while start < size:
         end = start + 1
@@ -159,7 +173,7 @@ def _bin_column(
             end += 1
         place = (ordered[start] - least) / span
         if 0 <= place <= 1:
-            distinct[_slot(place)] += 1
+            distinct[_slot(place, len(distinct))] += 1
         place = min(max(place, 0.0), 1.0)
         step = int((place + (start + end) / (2 * size)) * (BINS // 2))
         if step != previous:
@@ -171,24 +185,26 @@ def _bin_column(
             codes[rows[at]] = code
         start = end
     bins.count[column] = code + 1
-    modes = _modes(distinct)
+    modes = _modes(distinct, len(bins.count))
     for at in range(code + 1):
-        bins.modes[column, at] = modes[_slot(bins.low[column, at])]
+        bins.modes[column, at] = modes[_slot(bins.low[column, at], len(distinct))]
 
 
 @kernel
-def _slot(place: float) -> int:
-    return min(int(place * (BINS // 2)), BINS // 2 - 1)
+def _slot(place: float, slots: int) -> int:
+    return min(int(place * slots), slots - 1)
 
 
 @kernel
-def _modes(histogram: np.ndarray) -> np.ndarray:
+def _modes(histogram: np.ndarray, columns: int) -> np.ndarray:
     """Number the hills of a histogram. It counts distinct values, so that codes make none."""
     modes = np.zeros(len(histogram), np.int64)
+    # A count's square root has a deviation of one half. Chance digs this deep in one table of 100.
+    valley = (np.sqrt(2 * np.log(100 * columns * len(histogram))) + 1.5) / 2
     peak, floor, floor_at = 0.0, 0.0, 0
     for at in range(len(histogram)):
         height = np.sqrt(histogram[at])
-        if min(peak, height) - floor > VALLEY:
+        if min(peak, height) - floor > max(valley, floor / 4):
             for later in range(floor_at, len(modes)):
                 modes[later] += 1
             peak = 0.0

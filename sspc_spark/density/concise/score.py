@@ -5,20 +5,33 @@ certain intervals, which saves nats on each of those cells; it costs the naming 
 and of the intervals. Each cell counts once, for the cluster that saves most on it.
 """
 
-from collections.abc import Sequence
+import heapq
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.density.concise.sample import BINS, Bins, Sample
-from sspc_spark.density.concise.traits import Traits, find_traits, trait_cost
+from sspc_spark.compute.source import ArraySource
+from sspc_spark.density.clusters import Cluster
+from sspc_spark.density.concise.gaussian import (
+    are_near_copies,
+    beats_one_gaussian,
+    correlation_saving,
+)
+from sspc_spark.density.concise.sample import BINS, Bins, Sample, take_sample
+from sspc_spark.density.concise.traits import Traits, find_traits
 
-_SHAPED_COLUMNS = 3  # up to this many, a cluster may be described cell by cell on a grid
-_EVERYTHING = 0.97  # share of the rows
-# A cluster must add this share of what it saves alone, or else this many nats for each member.
+SHAPED_COLUMNS = 3  # in up to this many, a cluster may be described cell by cell on a grid
+
+_LEAST_SHAPE = 0.1  # nats that a member's columns tell of each other
+_LARGEST_SHAPE = 0.85  # share of the rows; more is the table's own shape, and no cluster in it
+# A cluster must add this share of what it saves alone, or else so many nats for each member.
 _NEW_SHARE = 0.5
-_NEW_NATS = 0.7
+_LEAST_NEW_SHARE = 0.2
+_NEW_NATS = 3.0
+_NEW_NATS_IF_CLEAR = 0.7
 
 
 class Claim(NamedTuple):
@@ -27,43 +40,93 @@ class Claim(NamedTuple):
     columns: np.ndarray
     rows: np.ndarray  # of the sample
     savings: np.ndarray  # nats on a cell of each column, net of naming the member
-    cost: float
+    cost: float  # nats to name the columns and the intervals
+    traits: Traits
+    shaped: bool = False  # described on a grid, not by intervals
+    clear: bool = False  # valleys show in most of its columns
 
     @property
     def worth(self) -> float:
         return len(self.rows) * float(self.savings.sum()) - self.cost
 
 
+def result_score(points: np.ndarray, clusters: Sequence[Cluster], seed: int = 0) -> float:
+    """Nats saved for each row by any clusters of a scaled array. Higher is better.
+
+    No clusters score 0, and so do clusters that explain nothing, such as one of all the rows.
+    """
+    sample = take_sample(ArraySource(points), len(points), seed)
+    position = np.full(len(points), -1)
+    position[sample.keys] = np.arange(sample.rows)
+    sampled = ((cluster.columns, position[cluster.rows]) for cluster in clusters)
+    claims = [claim_of(sample, columns, rows[rows >= 0]) for columns, rows in sampled]
+    ledger, saved = Ledger(sample), 0.0
+    for at, gain in _by_gain(ledger, claims):
+        ledger.enter(claims[at])
+        saved += gain
+    return saved / sample.rows
+
+
 def claim_of(
     sample: Sample, columns: Sequence[int], rows: np.ndarray, traits: Traits | None = None
 ) -> Claim:
-    chosen = np.array(columns, dtype=np.int64)
-    cost = len(chosen) * trait_cost(len(sample.codes))
-    if not 0 < len(rows) < _EVERYTHING * sample.rows:
-        return Claim(chosen, rows, np.zeros(len(chosen)), cost)
+    chosen, width = np.array(columns, dtype=np.int64), len(sample.codes)
+    cost = math.log(math.comb(width, len(chosen))) + len(chosen) * math.log(1 + len(rows))
     if traits is None:
         traits = find_traits(sample.codes, sample.bins, rows)
-    savings = traits.saving[chosen]
-    gross = savings.sum()
-    net = max(0.0, gross - np.log(sample.rows / len(rows)))
-    if 1 < len(chosen) <= _SHAPED_COLUMNS:
-        shaped = _saving_on_grid(sample.codes, sample.bins, chosen, rows)
-        if shaped > net:
-            return Claim(chosen, rows, np.full(len(chosen), shaped / len(chosen)), cost)
-    return Claim(chosen, rows, savings * (net / gross if net else 0), cost)
+    if not 0 < len(rows) < sample.rows:
+        return Claim(chosen, rows, np.zeros(len(chosen)), cost, traits)
+    savings, share = traits.saving[chosen], len(rows) / sample.rows
+    gross = float(savings.sum())
+    crowding = gross + math.log(share)
+    net = _net_saving(share, crowding)
+    if 1 < len(chosen) <= SHAPED_COLUMNS and share < _LARGEST_SHAPE and sample.is_measured(chosen):
+        everyone = np.arange(sample.rows)
+        on_grid = _crowding_on_grid(sample.codes, sample.bins, chosen, rows, everyone)
+        # What remains around other clusters is crowded too, but has no shape of its own.
+        if (
+            on_grid > crowding
+            and _crowding_on_grid(sample.codes, sample.bins, chosen, rows, rows) > _LEAST_SHAPE
+        ):
+            shaped = _net_saving(share, on_grid - correlation_saving(sample, chosen))
+            if shaped > net:
+                evenly = np.full(len(chosen), shaped / len(chosen))
+                return Claim(chosen, rows, evenly, cost, traits, shaped=True)
+    return Claim(chosen, rows, savings * (net / gross if net else 0), cost, traits)
+
+
+def is_only_correlation(sample: Sample, claim: Claim) -> bool:
+    """Whether the rows are crowded only as any part of one correlated cloud is."""
+    if claim.shaped or sample.bins.modes[claim.columns].any():
+        return False
+    return are_near_copies(sample, claim.columns) or not beats_one_gaussian(
+        sample, claim.columns, claim.rows, np.arange(sample.rows)
+    )
+
+
+def _net_saving(share: float, crowding: float) -> float:
+    """For each member, when a region holds exp(crowding) times the rows that chance puts there."""
+    if crowding <= 0:
+        return 0.0
+    expected = share * math.exp(-crowding)
+    if expected >= 1:
+        return 0.0
+    return crowding + (1 - share) / share * math.log((1 - share) / (1 - expected))
 
 
 @kernel
-def _saving_on_grid(codes: np.ndarray, bins: Bins, columns: np.ndarray, rows: np.ndarray) -> float:
-    """Nats for each member, when each is described by the grid cell that holds it."""
+def _crowding_on_grid(
+    codes: np.ndarray, bins: Bins, columns: np.ndarray, rows: np.ndarray, among: np.ndarray
+) -> float:
+    """The mean log of the rows in a member's grid cell over those that the margins `among` put there."""
     best = 0.0
     for side in (4, 8, 16):
         mass, places = np.zeros((len(columns), side)), np.zeros((len(columns), BINS + 1), np.int64)
         for at, column in enumerate(columns):
-            count, below = bins.count[column], bins.below[column]
-            for code in range(count):
-                places[at, code] = code * side // count
-                mass[at, places[at, code]] += (below[code + 1] - below[code]) / below[count]
+            for code in range(bins.count[column]):
+                places[at, code] = code * side // bins.count[column]
+            for row in among:
+                mass[at, places[at, codes[column, row]]] += 1 / len(among)
         cells, expected = np.zeros(side ** len(columns)), np.ones(side ** len(columns))
         for row in rows:
             cell, chance = 0, 1.0
@@ -71,75 +134,105 @@ def _saving_on_grid(codes: np.ndarray, bins: Bins, columns: np.ndarray, rows: np
                 place = places[at, codes[column, row]]
                 cell, chance = cell * side + place, chance * mass[at, place]
             cells[cell] += 1
-            expected[cell] = chance * codes.shape[1]
-        saved = 0.0
+            expected[cell] = chance
+        # Each member is predicted from the others, so that a fine grid earns nothing by itself.
+        saved, doubt = 0.0, np.count_nonzero(cells == 1) + 1
         for cell in range(len(cells)):
             if cells[cell]:
-                saved += cells[cell] * np.log(cells[cell] / expected[cell])
-                saved -= 1 + 0.5 * np.log(cells[cell])
-        best = max(best, saved / len(rows))
+                saved += cells[cell] * np.log((cells[cell] - 1) / expected[cell] + doubt)
+        best = max(
+            best, saved / len(rows) + np.log(len(rows) / len(among) / (len(rows) - 1 + doubt))
+        )
     return best
 
 
 @kernel
-def _added(saved: np.ndarray, columns: np.ndarray, rows: np.ndarray, savings: np.ndarray) -> float:
+def _add(
+    saved: np.ndarray, columns: np.ndarray, rows: np.ndarray, savings: np.ndarray, enter: bool
+) -> float:
+    """What is saved by the rows that do better in this cluster than as they are."""
     added = 0.0
-    for at, column in enumerate(columns):
-        for row in rows:
-            added += max(0.0, savings[at] - saved[column, row])
+    for row in rows:
+        gain = 0.0
+        for at in range(len(columns)):
+            gain += savings[at] - saved[row, columns[at]]
+        added += max(0.0, gain)
+        for at in range(len(columns) if enter and gain > 0 else 0):
+            saved[row, columns[at]] = savings[at]
     return added
-
-
-@kernel
-def _enter(saved: np.ndarray, columns: np.ndarray, rows: np.ndarray, savings: np.ndarray) -> None:
-    for at, column in enumerate(columns):
-        for row in rows:
-            saved[column, row] = max(saved[column, row], savings[at])
 
 
 class Ledger:
     """The best saving so far on each cell of the sample."""
 
     def __init__(self, sample: Sample, claims: Sequence[Claim] = ()) -> None:
-        self.saved = np.zeros(sample.codes.shape, np.float32)
+        self.saved = np.zeros(sample.codes.T.shape, np.float32)
         for claim in claims:
             self.enter(claim)
 
     def enter(self, claim: Claim) -> None:
-        _enter(self.saved, claim.columns, claim.rows, claim.savings)
+        _add(self.saved, claim.columns, claim.rows, claim.savings, True)
+
+    def has_room_for(self, claim: Claim) -> bool:
+        """Whether a good part of its cells in some column is still unclaimed."""
+        return bool((self.saved[claim.rows[:, None], claim.columns] == 0).mean(axis=0).max() > 0.25)
 
     def gain(self, claim: Claim) -> float:
-        return _added(self.saved, claim.columns, claim.rows, claim.savings) - claim.cost
-
-    def welcomes(self, claim: Claim) -> bool:
-        """On a large sample any slight variant saves something, so a fair part must be new."""
-        return self.gain(claim) > max(0, min(_NEW_SHARE * claim.worth, _NEW_NATS * len(claim.rows)))
+        return _add(self.saved, claim.columns, claim.rows, claim.savings, False) - claim.cost
 
 
-def total_saving(sample: Sample, claims: Sequence[Claim]) -> float:
-    """Nats for each row."""
-    saved = Ledger(sample, claims).saved.sum(dtype=float)
-    return (saved - sum(claim.cost for claim in claims)) / sample.rows
+def _by_gain(ledger: Ledger, claims: Sequence[Claim]) -> Iterator[tuple[int, float]]:
+    """Again and again, the claim that would add most to the ledger as it then stands."""
+    bounds = [(-claim.worth, at) for at, claim in enumerate(claims) if claim.worth > 0]
+    heapq.heapify(bounds)
+    while bounds:
+        at = heapq.heappop(bounds)[1]
+        gain = ledger.gain(claims[at])
+        if gain > 0 and bounds and gain < -bounds[0][0]:  # gains only fall: old ones are bounds
+            heapq.heappush(bounds, (-gain, at))
+        elif gain > 0:
+            yield at, gain
+
+
+def _adds_enough(ledger: Ledger, claim: Claim, gain: float) -> bool:
+    """On a large sample any slight variant saves something, so a fair part must be new."""
+    if gain > _NEW_SHARE * claim.worth:
+        return True
+    if claim.clear and ledger.has_room_for(claim):
+        return gain > _NEW_NATS_IF_CLEAR * len(claim.rows)
+    return gain > max(_NEW_NATS * len(claim.rows), _LEAST_NEW_SHARE * claim.worth)
 
 
 def choose(sample: Sample, claims: Sequence[Claim]) -> list[int]:
-    """Positions of the claims that together save most, in the order of what each adds."""
+    """Positions of the few claims that together save most."""
     ledger, chosen = Ledger(sample), []
-    bounds = {at: claim.worth for at, claim in enumerate(claims) if claim.worth > 0}
-    while bounds:
-        best = max(bounds, key=bounds.__getitem__)
-        gain = ledger.gain(claims[best])
-        del bounds[best]
-        if gain < max(bounds.values(), default=0):  # gains only fall, so old ones are bounds
-            if gain > 0:
-                bounds[best] = gain
-        elif ledger.welcomes(claims[best]):
-            ledger.enter(claims[best])
-            chosen.append(best)
+    for at, gain in _by_gain(ledger, claims):
+        if _adds_enough(ledger, claims[at], gain):
+            ledger.enter(claims[at])
+            chosen.append(at)
     # An early choice may have been outdone since, part by part.
-    for at in list(chosen):
-        if not Ledger(sample, [claims[other] for other in chosen if other != at]).welcomes(
-            claims[at]
-        ):
+    memberships = np.zeros(sample.rows, int)
+    for at in chosen:
+        memberships[claims[at].rows] += 1
+    for at in [at for at in chosen if memberships[claims[at].rows].mean() > 1.25]:
+        others = Ledger(sample, [claims[other] for other in chosen if other != at])
+        if not _adds_enough(others, claims[at], others.gain(claims[at])):
             chosen.remove(at)
     return chosen
+
+
+def rank(sample: Sample, claims: Sequence[Claim]) -> list[int]:
+    """Positions of all the claims, each adding more to those before it than any later one."""
+    ledger, order = Ledger(sample), []
+    for at, _ in _by_gain(ledger, claims):
+        ledger.enter(claims[at])
+        order.append(at)
+    return order + [at for at in range(len(claims)) if at not in order]
+
+
+def total_saving(sample: Sample, claims: Sequence[Claim]) -> float:
+    ledger, saved = Ledger(sample), 0.0
+    for at, gain in _by_gain(ledger, claims):
+        ledger.enter(claims[at])
+        saved += gain
+    return saved / sample.rows

@@ -1,49 +1,73 @@
-"""Propose clusters on a sample, confirm them on all rows, and keep those that explain most."""
+"""Propose clusters on a sample, keep those that explain most, and confirm them on all rows."""
 
+import logging
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from sspc_spark.density.clusters import Subspace
-from sspc_spark.density.concise.profile import profile_of
+from sspc_spark.density.concise.confirm import confirm
+from sspc_spark.density.concise.given import refitted
+from sspc_spark.density.concise.profile import in_units, profile_of
 from sspc_spark.density.concise.propose import propose
-from sspc_spark.density.concise.sample import take_sample
-from sspc_spark.density.concise.score import choose, claim_of
+from sspc_spark.density.concise.sample import Sample, take_sample
+from sspc_spark.density.concise.score import claim_of, rank
+from sspc_spark.density.concise.settle import Finding, settle
 from sspc_spark.density.concise.terrain import Limits
 from sspc_spark.density.distance import is_chebyshev
-from sspc_spark.density.plan import Choice, Plan, Query
+from sspc_spark.density.plan import Choice, Plan
 from sspc_spark.options.density import DensityOptions
+
+log = logging.getLogger(__name__)
 
 
 def concise_search(
     plan: Plan, options: DensityOptions, counts: Counter[str] | None = None
 ) -> list[Choice]:
-    rows = plan.source.count
-    tau = None if options.tau is None else options.tau.of(rows)
-    limits = Limits(options.eps, tau, options.fewest_cores(rows), is_chebyshev(options.metric))
-    sample = take_sample(plan.source, limits.fewest_cores, options.seed)
-    candidates = propose(sample, limits)
-    hills = [candidates[at].hill for at in choose(sample, [each.claim for each in candidates])]
-    queries = [
-        Query(Subspace(h.columns, h.eps, tau or max(1, round(h.height) - 1)), limits.fewest_cores)
-        for h in hills
-    ]
-    order = np.argsort(sample.keys)
-    keys = sample.keys[order]
-    confirmed = []
-    for hill, outlines in zip(hills, plan.outlines(queries, keys), strict=True):
-        if outlines:
-            seen = [order[np.searchsorted(keys, each.watched_rows)] for each in outlines]
-            best = np.argmax(
-                [np.isin(s, hill.rows).sum() / (len(s) + len(hill.rows)) for s in seen]
-            )
-            confirmed.append((outlines[best], claim_of(sample, hill.columns, seen[best])))
-    choices = []
-    for at in choose(sample, [claim for _, claim in confirmed]):
-        outline, claim = confirmed[at]
-        values = sample.values[claim.columns]
-        members = np.nan_to_num(values[:, claim.rows])
-        choices.append(
-            Choice(outline, profile_of(members, values, outline.query.subspace.eps / 20))
-        )
-    return choices
+    """The clusters that explain the table, the one that explains most first."""
+    tau = None if options.tau is None else options.tau.of(plan.source.count)
+    return concise_cells(plan, options, [(options.eps, tau)], counts)[0]
+
+
+def concise_cells(
+    plan: Plan,
+    options: DensityOptions,
+    cells: Sequence[tuple[float | None, int | None]],
+    counts: Counter[str] | None = None,
+) -> list[list[Choice]]:
+    """`concise_search` at each (eps, tau). The groups are found once, whatever the cells."""
+    counts = Counter() if counts is None else counts
+    free = Limits(options.fewest_cores(plan.source.count), is_chebyshev(options.metric))
+    sample = take_sample(plan.source, free.fewest_cores, options.seed)
+    log.info("looking for groups in %s rows", f"{sample.rows:,}")
+    findings = settle(sample, propose(sample, free, counts), free)
+    log.info("confirming %d clusters on all rows", len(findings))
+    results = []
+    for eps, tau in cells:
+        limits, fitted = free._replace(eps=eps, tau=tau), findings
+        if limits != free:
+            fitted = [new for old in findings if (new := refitted(sample, old, limits))]
+        results.append(_confirmed(plan, sample, fitted, limits))
+        counts["dropped_when_checked_on_all_rows"] += len(findings) - len(results[-1])
+    return results
+
+
+def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limits) -> list[Choice]:
+    attempts = confirm(plan, sample, [finding.hill for finding in findings], limits)
+    choices, claims, seen = [], [], set()
+    for finding, attempt in zip(findings, attempts, strict=True):
+        outline, rows = attempt.outline, attempt.rows
+        if outline is None or rows is None:
+            continue
+        name = outline.query.subspace, outline.first_core
+        claim = claim_of(sample, finding.hill.columns, rows)
+        faithful = attempt.match > 0.5 and (finding.is_rest or finding.hill.match > 0.5)
+        if name in seen or not (faithful or claim.worth > 0):
+            continue
+        seen.add(name)
+        columns = np.array(finding.hill.columns)
+        profile = profile_of(sample.places(columns), finding.rows)
+        least, span = sample.bins.least[columns], sample.bins.span[columns]
+        choices.append(Choice(outline, in_units(profile, least, span)))
+        claims.append(claim)
+    return [choices[at] for at in rank(sample, claims)]

@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.density.concise.sample import BINS, Bins
+from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins
 
 # A trait is an interval, or a single value, that holds at least this share of the members
 _HELD = 0.8
 _HELD_BY_ONE_VALUE = 0.6
 # and at most this share of the other rows.
-_SHARED = 0.55
+_SHARED = 0.6
 _SHARED_BY_ONE_VALUE = 0.7
 _NARROW = 0.25  # nats by which an interval beats an even spread over the column
 _MOSTLY_ABSENT = 2 / 3  # a lowest value this common means "none", which is no trait
-_NAMING_AN_INTERVAL = 5.0  # nats
+_ENOUGH_TRAITS = 3
 _ROUNDS = 6
 
 
@@ -39,12 +39,6 @@ def divergence(share: float, expected: float) -> float:
 
 
 @kernel
-def trait_cost(columns: int) -> float:
-    """Nats to name one column of the table and an interval in it."""
-    return np.log(columns) + _NAMING_AN_INTERVAL
-
-
-@kernel
 def find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray) -> Traits:
     width = len(codes)
     first, last = np.zeros(width, np.int64), np.zeros(width, np.int64)
@@ -58,6 +52,8 @@ def find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray) -> Traits:
             below[code + 1] += below[code]
         if 2 * below[BINS] > len(rows):
             _best_interval(below, bins, column, traits)
+        if traits.saving[column] and _is_hollow(below, bins, column, first[column], last[column]):
+            traits.saving[column] = 0
     return traits
 
 
@@ -66,7 +62,7 @@ def _best_interval(below: np.ndarray, bins: Bins, column: int, traits: Traits) -
     count, everyone = bins.count[column], bins.below[column]
     members, total = below[BINS], everyone[count]
     has_valleys = bins.modes[column, count - 1] > 0
-    best = trait_cost(len(bins.count)) / members
+    best = np.log(len(bins.count) * members) / members  # the cost of naming the trait
     for first in range(count):
         if below[first] > (1 - _HELD_BY_ONE_VALUE) * members:
             break
@@ -83,7 +79,7 @@ def _best_interval(below: np.ndarray, bins: Bins, column: int, traits: Traits) -
                 continue
             mass = (everyone[last + 1] - everyone[first]) / total
             shared = (mass * total - inside + 0.5) / (total - members + 1)
-            if shared > (_SHARED if width > 0 else _SHARED_BY_ONE_VALUE):
+            if shared > (_SHARED * held if width > 0 else _SHARED_BY_ONE_VALUE):
                 break
             if width == 0 and first == 0 and mass > _MOSTLY_ABSENT:
                 break
@@ -94,6 +90,32 @@ def _best_interval(below: np.ndarray, bins: Bins, column: int, traits: Traits) -
                 best = traits.saving[column] = saving
                 traits.first[column], traits.last[column] = first, last
                 traits.held[column], traits.shared[column] = (inside + 0.5) / (members + 1), shared
+
+
+@kernel
+def _is_hollow(below: np.ndarray, bins: Bins, column: int, first: int, last: int) -> bool:
+    """Whether the members leave much of the interval empty, as two groups side by side do."""
+    low, high = bins.low[column], bins.high[column]
+    if bins.count[column] <= FEW_VALUES or below[BINS] < 40:
+        return False
+    wide, right = max(0.1, 0.4 * (high[last] - low[first])), first
+    for left in range(first, last):
+        while right <= last and low[right] - high[left] < wide:
+            right += 1
+        sides = min(below[left + 1] - below[first], below[last + 1] - below[min(right, last + 1)])
+        if right <= last and 10 * (below[right] - below[left + 1]) < sides > below[BINS] / 10:
+            return True
+    return False
+
+
+def telling_columns(codes: np.ndarray, traits: Traits, background: np.ndarray) -> np.ndarray:
+    """The traits' columns, less those in which the group lies where `background` rows do too."""
+    columns = traits.saving.nonzero()[0]
+    first, last, held = traits.first[columns], traits.last[columns], traits.held[columns]
+    coded = codes[columns[:, None], background]
+    usual = ((first[:, None] <= coded) & (coded <= last[:, None])).mean(axis=1)
+    telling = (first == last) | (usual < held / 2) | (traits.shared[columns] < held / 3)
+    return columns[telling] if telling.sum() >= _ENOUGH_TRAITS else columns
 
 
 @kernel
@@ -113,7 +135,7 @@ def _fitting_rows(
         line, coded = values[column], codes[column]
         count, mean, squares = 0, 0.0, 0.0
         for row in rows:
-            if first <= coded[row] <= last and _is_inner(bins, column, coded[row], first, last):
+            if first <= coded[row] <= last:
                 count += 1
                 step = line[row] - mean
                 mean += step / count
@@ -135,11 +157,6 @@ def _fitting_rows(
         fitting[count] = row
         count += odds[row] + prior > 0 and strays[row] <= limit
     return fitting[:count]
-
-
-@kernel
-def _is_inner(bins: Bins, column: int, code: int, first: int, last: int) -> bool:
-    return True
 
 
 def grow(

@@ -1,0 +1,150 @@
+"""From clusters of the sample to exact clusters of all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sspc_spark.density.clusters import Subspace
+from sspc_spark.density.concise.ground import neat, pair_distances
+from sspc_spark.density.concise.sample import Sample
+from sspc_spark.density.concise.terrain import Hill, Limits
+from sspc_spark.density.plan import Outline, Plan, Query
+
+# Counting to tau costs up to tau steps for each row, so large clusters get a smaller eps instead.
+_STEPS_FOR_A_CLUSTER = 20_000_000
+_ENOUGH_NEIGHBOURS = 100
+_FEWEST_NEIGHBOURS = 20
+_PAIRS = 200_000
+_MOST_ROUNDS = 5
+_FAITHFUL = 0.93  # F1 with the sample's cluster
+_STEP = 2.0  # by which tau moves when the cluster is not the one expected
+
+
+@dataclass
+class Attempt:
+    """The search for one hill's counterpart on all rows."""
+
+    hill: Hill
+    eps: float
+    tau: int
+    margin: float  # around the hill's box, beyond which rows are ignored
+    too_low: int = 0  # values of tau that have been ruled out
+    too_high: int = 0
+    match: float = 0
+    outline: Outline | None = None
+    rows: np.ndarray | None = None  # the outline's rows in the sample
+
+
+def confirm(plan: Plan, sample: Sample, hills: Sequence[Hill], limits: Limits) -> list[Attempt]:
+    """For each hill, the exact cluster that is most like it, if any was found."""
+    attempts = [_first_attempt(sample, hill, limits) for hill in hills]
+    by_key = np.argsort(sample.keys)
+    keys = sample.keys[by_key]
+    waiting = attempts
+    for _ in range(_MOST_ROUNDS):
+        if not waiting:
+            break
+        queries = [_query(sample, attempt, limits) for attempt in waiting]
+        unsettled = []
+        for attempt, outlines in zip(waiting, plan.outlines(queries, keys), strict=True):
+            seen = [by_key[np.searchsorted(keys, outline.watched_rows)] for outline in outlines]
+            if not _settles(sample, attempt, outlines, seen, limits):
+                unsettled.append(attempt)
+        waiting = unsettled
+    return attempts
+
+
+def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
+    """Carry the hill's density over to all rows, at an eps and tau that are cheap to count."""
+    eps, height = hill.eps, hill.height
+    affordable = max(_ENOUGH_NEIGHBOURS, _STEPS_FOR_A_CLUSTER / (len(hill.rows) * sample.weight))
+    if limits.tau is None and height > affordable:
+        points = sample.values[list(hill.columns)]
+        if hill.alone:
+            height = min(height, _FEWEST_NEIGHBOURS + 4 * _noise_height(sample, points, hill))
+        if limits.eps is None and height > affordable:
+            eps, share = _smaller_eps(points, hill, affordable / height, limits.chebyshev)
+            height *= share
+    return Attempt(hill, eps, limits.tau or max(1, round(height) - 1), 3 * eps + hill.eps / 2)
+
+
+def _noise_height(sample: Sample, points: np.ndarray, hill: Hill) -> float:
+    """The count that other rows reach around a hill, judged by how near the nearest are."""
+    centre = np.nanmedian(points[:, hill.rows], axis=1, keepdims=True)
+    with np.errstate(over="ignore", divide="ignore"):
+        distances = np.sqrt(((points[:, sample.others([hill.rows])] - centre) ** 2).sum(axis=0))
+        nearest = np.sort(distances[distances == distances])[:20]
+        counts = np.arange(1, len(nearest) + 1) * (hill.eps / nearest) ** len(points)
+    return sample.weight * counts.max(initial=0)
+
+
+def _smaller_eps(
+    points: np.ndarray, hill: Hill, share: float, chebyshev: bool
+) -> tuple[float, float]:
+    """An eps at which members have about this share of their neighbours, and the actual share."""
+    pairs = np.random.default_rng(0).random((2, _PAIRS))
+    distances = np.sort(pair_distances(points, hill.rows, pairs, chebyshev))
+    within = np.searchsorted(distances, hill.eps, "right")
+    if not within:
+        return hill.eps, 1.0
+    # Below the step between a column's values, the cluster would fall apart into slices.
+    gaps = [np.diff(np.unique(line[line == line])) for line in points[:, hill.rows]]
+    step = max((np.median(gap) for gap in gaps if len(gap)), default=0)
+    eps = neat(max(distances[min(within - 1, max(30, int(share * within)))], 3 * step))
+    if not 1e-149 < eps < hill.eps:
+        return hill.eps, 1.0
+    return eps, np.searchsorted(distances, eps, "right") / within
+
+
+def _query(sample: Sample, attempt: Attempt, limits: Limits) -> Query:
+    subspace = Subspace(attempt.hill.columns, attempt.eps, attempt.tau)
+    if attempt.margin == np.inf:
+        return Query(subspace, limits.fewest_cores)
+    points = sample.values[np.array(subspace.columns)[:, None], attempt.hill.rows]
+    low = np.fmin.reduce(points, axis=1) - attempt.margin
+    high = np.fmax.reduce(points, axis=1) + attempt.margin
+    return Query(subspace, limits.fewest_cores, (tuple(low.tolist()), tuple(high.tolist())))
+
+
+def is_exact(outline: Outline) -> bool:
+    """Whether the window held all neighbours of the cores' neighbours, so that it hid nothing."""
+    if outline.query.window is None:
+        return True
+    low, high = outline.query.window
+    reach = 2.001 * outline.query.subspace.eps
+    return bool((outline.low - low > reach).all() and (high - outline.high > reach).all())
+
+
+def _settles(
+    sample: Sample,
+    attempt: Attempt,
+    outlines: list[Outline],
+    seen: list[np.ndarray],
+    limits: Limits,
+) -> bool:
+    """Keep the best outline so far, and either be content or set up the next attempt."""
+    expected = attempt.hill.rows
+    matches = [sample.match(expected, rows) for rows in seen]
+    match, too_large = max(matches, default=0), False
+    if match:
+        outline, rows = outlines[matches.index(match)], seen[matches.index(match)]
+        too_large = len(rows) > len(expected)
+        if not is_exact(outline):
+            attempt.margin = np.inf
+            if match > _FAITHFUL or limits.tau is not None:
+                return False
+        elif match > attempt.match:
+            attempt.match, attempt.outline, attempt.rows = match, outline, np.sort(rows)
+    if match > _FAITHFUL or limits.tau is not None:
+        return True
+    tau = attempt.tau
+    if too_large:
+        attempt.too_low = tau
+    else:
+        attempt.too_high = tau
+    if attempt.too_low and attempt.too_high:
+        attempt.tau = round((attempt.too_low * attempt.too_high) ** 0.5)
+    else:
+        attempt.tau = max(1, round(tau * _STEP if too_large else tau / _STEP))
+    return attempt.tau in (attempt.too_low, attempt.too_high)

@@ -1,0 +1,121 @@
+"""Last touches to the chosen clusters, which need to know what the others hold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sspc_spark.density.concise.profile import describes, profile_of
+from sspc_spark.density.concise.propose import ALIKE, Candidate, is_plain
+from sspc_spark.density.concise.sample import Sample
+from sspc_spark.density.concise.score import claim_of
+from sspc_spark.density.concise.terrain import ANY_CUT, Hill, Limits, Terrain
+from sspc_spark.density.concise.traits import find_traits, telling_columns
+
+_ROUNDS = 4
+BG = 0.4
+_FEWEST_IN_BACKGROUND = 30
+_RECALL = 0.6
+_RECALL_OF_THE_REST = 0.95
+
+
+class Finding(NamedTuple):
+    """A cluster of the sample, and the rows that it is reported for."""
+
+    hill: Hill
+    rows: np.ndarray
+    is_rest: bool = False
+
+
+def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Finding]:
+    chosen = [each for each in chosen if not _is_background(sample, each, chosen)]
+    if not chosen:
+        return []
+    left = sample.others(hill.rows for hill, _ in chosen)
+    background = left if len(left) >= _FEWEST_IN_BACKGROUND else np.arange(sample.rows)
+    hills = [_trimmed(sample, candidate, background, limits) for candidate in chosen]
+    findings = [Finding(hill, hill.rows) for hill in hills]
+    if not all(map(is_plain, chosen)):
+        *groups, left = _shared_out(sample, hills, left)
+        findings = [
+            finding if claim.shaped else _extended(sample, finding.hill, rows, limits)
+            for finding, rows, (_, claim) in zip(findings, groups, chosen, strict=True)
+        ]
+    rest = _rest(sample, hills, left, limits)
+    return [*findings, rest] if rest else findings
+
+
+def _is_background(sample: Sample, candidate: Candidate, chosen: list[Candidate]) -> bool:
+    """Whether it is a broad crowd of other clusters' rows, which are just ordinary here."""
+    hill, claim = candidate
+    if len(hill.rows) < BG * sample.rows:
+        return False
+    if (
+        claim.shaped
+        and np.linalg.det(np.corrcoef(sample.places(claim.columns)[:, hill.rows])) > 0.1
+    ):
+        return False
+    columns, traits, bins = claim.columns, claim.traits, sample.bins
+    widths = bins.high[columns, traits.last[columns]] - bins.low[columns, traits.first[columns]]
+    unclaimed = sample.others(other.hill.rows for other in chosen if other is not candidate)
+    return (claim.shaped or widths.mean() > 0.25) and np.isin(hill.rows, unclaimed).mean() < 0.6
+
+
+def _trimmed(sample: Sample, candidate: Candidate, background: np.ndarray, limits: Limits) -> Hill:
+    """Without the columns in which the cluster merely lies where unclustered rows do."""
+    hill, claim = candidate
+    telling = telling_columns(sample.codes, claim.traits, background).tolist()
+    columns = tuple(column for column in telling if column in hill.columns)
+    if claim.shaped or not 0 < len(columns) < len(hill.columns):
+        return hill
+    trimmed = Terrain(sample, columns, hill.rows, limits).hills()
+    return trimmed[0] if trimmed and trimmed[0].match > ALIKE else hill
+
+
+def _shared_out(sample: Sample, hills: list[Hill], left: np.ndarray) -> list[np.ndarray]:
+    """Give each row to the cluster that describes it best; the last group is what remains."""
+    columns = sorted({column for hill in hills for column in hill.columns})
+    places = sample.places(np.array(columns))
+    views = [places[np.searchsorted(columns, hill.columns)] for hill in hills] + [places]
+    open_to = [np.union1d(hill.rows, left) for hill in hills] + [np.arange(sample.rows)]
+    groups = [hill.rows for hill in hills] + [left]
+    for _ in range(_ROUNDS):
+        odds = np.full((len(groups), sample.rows), -np.inf)
+        for line, view, rows, allowed in zip(odds, views, groups, open_to, strict=True):
+            if len(rows):
+                line[allowed] = describes(profile_of(view, rows), view[:, allowed].T)
+        best = odds.argmax(axis=0)
+        groups = [np.flatnonzero(best == number) for number in range(len(groups))]
+    return groups
+
+
+def _extended(sample: Sample, hill: Hill, rows: np.ndarray, limits: Limits) -> Finding:
+    """The hill, cut lower if that takes in more of the rows that it describes."""
+    if len(rows) < 2:
+        return Finding(hill, hill.rows)
+    wanted = np.union1d(rows, hill.rows)
+    if len(wanted) > 1.03 * len(hill.rows):
+        for wider in Terrain(sample, hill.columns, wanted, limits).hills(ANY_CUT, _RECALL)[:1]:
+            hits = len(np.intersect1d(wider.rows, wanted, assume_unique=True))
+            if hits > len(hill.rows) and wider.match > 0.6:
+                hill = wider
+    return Finding(hill, rows)
+
+
+def _rest(sample: Sample, hills: list[Hill], rows: np.ndarray, limits: Limits) -> Finding | None:
+    """The rows that no cluster describes, if they too are a group and not just background."""
+    if len(rows) < max(5, limits.fewest_cores / sample.weight):
+        return None
+    traits = find_traits(sample.codes, sample.bins, rows)
+    columns = tuple(traits.saving.nonzero()[0].tolist())
+    if columns and claim_of(sample, columns, rows, traits).worth > 0:
+        # Thin outskirts are a cluster only together with the dense ones that they surround.
+        around = Terrain(sample, columns, rows, limits).hills(ANY_CUT, _RECALL_OF_THE_REST)
+        return Finding(around[0], rows, True) if around else None
+    first = hills[0]
+    if len(rows) < len(first.rows) or not sample.is_measured(first.columns):
+        return None
+    # With nothing to say for itself, it must be the other side of the first cluster's valley.
+    for hill in Terrain(sample, first.columns, rows, limits).hills()[:1]:
+        if hill.match > ALIKE and not np.isin(first.rows, hill.rows).any():
+            return Finding(hill, rows, True)
+    return None
