@@ -47,4 +47,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         sensor_log().to_csv(Path(folder, "pump.csv"), index=False)
         subprocess.run([*SSPC, "cluster", "pump.csv", "--output", "run"], cwd=folder, check=True)
-        rendered(Path(folder, "run/report.html"), ROOT / "docs/images/report.png", (1160, 1765))
+        rendered(Path(folder, "run/report.html"), ROOT / "docs/images/report.png", (1160, 1655))

@@ -98,10 +98,13 @@ def _coverage(findings: Findings) -> Html:
     lead = f"{counted(outside, 'row')} {'is' if outside == 1 else 'are'} in no cluster."
     lead = lead if outside else "Every row is in a cluster."
     halves = [tag("div", tag("h3", "Rows in each cluster"), overview_charts.sizes(findings))]
-    if np.triu(findings.overlap, 1).any():
+    shared = findings.overlap * (1 - np.eye(len(findings.top), dtype=int))
+    if (100 * shared >= [cluster.size for cluster in findings.top]).any():
         lead += " A row can be in several, each in its own columns."
         heading = tag("h3", "Percent of each cluster's rows that are also in another")
         halves.append(tag("div", heading, overview_charts.overlap(findings)))
+    elif shared.any():
+        lead += f" No two clusters shown share more than {counted(int(shared.max()), 'row')}."
     elif len(findings.top) > 1:
         lead += " The clusters shown share no rows."
     return section("Coverage and overlap", tag("div", halves, class_="pair"), lead=lead)

@@ -1,5 +1,7 @@
 """What is said about a run, in the same words on the terminal and on the page."""
 
+from collections import Counter
+
 from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
 from sspc_spark.report.wording import counted, listed, percent
 
@@ -65,9 +67,13 @@ def why_nothing(findings: Findings) -> tuple[str, list[str]]:
 
 def left_out(findings: InputFacts) -> list[tuple[str, str]]:
     """The columns that are no features, as their names and the reason that they share."""
+    kinds = Counter(reason.partition(" (")[0] for reason in set(findings.skipped.values()))
     by_reason: dict[str, list[str]] = {}
     for name, reason in findings.skipped.items():
-        by_reason.setdefault(reason, []).append(name or "(unnamed)")
+        kind = reason.partition(" (")[0]
+        # Of reasons such as "constant (0)" and "constant (1)", the detail goes with the name.
+        shared = kind if kinds[kind] > 1 and reason.endswith(")") else reason
+        by_reason.setdefault(shared, []).append((name or "(unnamed)") + reason[len(shared) :])
     groups = [(listed(names, _COLUMNS_NAMED), reason) for reason, names in by_reason.items()]
     if more := sum(map(len, list(by_reason.values())[_COLUMNS_NAMED:])):
         groups[_COLUMNS_NAMED:] = [(counted(more, "more column"), "see run.json")]

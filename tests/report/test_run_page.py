@@ -67,6 +67,14 @@ def test_the_page_has_every_part():
     assert (portraits[2]["x"], len(portraits[2]["y"])) == ([3.1, 3.4], 2)
 
 
+def test_a_slight_overlap_is_said_and_not_drawn():
+    values = np.random.default_rng(0).random((1000, 1))
+    clusters = [(np.arange(502), [0]), (np.arange(500, 1000), [0])]
+    text = Parsed(run_page(findings_of(values, ["x"], clusters))).text
+    assert "Every row is in a cluster. No two clusters shown share more than 2 rows." in text
+    assert "also in another" not in text
+
+
 def test_users_text_stays_text():
     page = Parsed(run_page(awkward()))
     page.assert_inert()

@@ -66,6 +66,12 @@ def test_where_ranges_say_nothing_shares_do(members, others, said):
     assert f"{trait.inside} against {trait.overall}" == said
 
 
+def test_columns_left_out_for_one_reason_share_a_line():
+    skipped = {"a": "constant (0)", "b": "text (such as 'x')", "c": "constant (1)"}
+    lines = summary_text(planted(NAMES, [], skipped=skipped)).splitlines()
+    assert lines[-2:] == ["  a (0) and c (1): constant", "  b: text (such as 'x')"]
+
+
 def test_many_wide_clusters_stay_short():
     text = summary_text(planted(NAMES, [60] * 12, cluster_count=5000))
     assert len(text.splitlines()) < 70
