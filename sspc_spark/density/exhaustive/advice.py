@@ -41,13 +41,14 @@ def fitting_settings(distinct: Distinct, options: DensityOptions, slots: int) ->
         cost = predict(distinct, replace(options, **change), Effort(0.15, 2.0, budget))
         return cost.complete and cost.load(budget / (30 if large else 4), MOST_RESULT_BYTES / 4) < 1
 
-    taus = [int(options.tau.of(rows) * factor) + 1 for factor in _TAU_FACTORS]
+    tau = options.tau.of(rows)
+    taus = {min(int(tau * factor) + 1, rows * 9 // 10) for factor in _TAU_FACTORS}
     ladders: dict[str, list[Any]] = {
         "redundancy": [0.1]
         if options.redundancy == "off" or float(options.redundancy) > 0.1
         else [],
         "eps": [max(1e-150, float(f"{options.eps * factor:.2g}")) for factor in _EPS_FACTORS],
-        "tau": [tau for tau in taus if tau < rows],
+        "tau": sorted(more for more in taus if more > tau),
     }
     settings = []
     for name, ladder in ladders.items():

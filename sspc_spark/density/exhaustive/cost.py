@@ -27,6 +27,7 @@ LARGE_ROWS = 20_000  # with more distinct rows, even one descent can take many s
 _THINNED_ROWS = 4_000
 _FEWEST_THINNED_TAU = 5  # below this, chance alone makes cores
 _PROBE_WORK = STRIDE // 200  # enough that the cost of a call from Python hardly counts
+_UNPACKED_BYTES_A_SECOND = 500e6  # records become clusters on one core
 _HOPELESS = 30  # times over a limit, where probing stops
 
 
@@ -34,6 +35,9 @@ class Forecast(NamedTuple):
     seconds: float  # on one core
     result_bytes: float
     complete: bool  # otherwise both are lower bounds
+
+    def wall_seconds(self, slots: int) -> float:
+        return self.seconds / slots + self.result_bytes / _UNPACKED_BYTES_A_SECOND
 
     def load(self, seconds: float, result_bytes: float = MOST_RESULT_BYTES) -> float:
         """The larger of the shares that it takes of this time and this memory."""
@@ -149,4 +153,4 @@ def predict_seconds(points: np.ndarray, options: DensityOptions, slots: int) -> 
     A time far above the options' budget is only a lower bound.
     """
     effort = Effort(0.5, 30.0, options.time_budget * slots, options.seed, thorough=3.0)
-    return whole_forecast(collapse(points), options, effort).seconds / slots
+    return whole_forecast(collapse(points), options, effort).wall_seconds(slots)

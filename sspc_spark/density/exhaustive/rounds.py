@@ -99,7 +99,7 @@ def search_in_rounds(space: Space, spread: Spread, budget: float, cells: int = -
             if rest.load(left, room) > 1 or left <= 0 or room < 0:
                 total = rest.seconds + spent * slots, rest.result_bytes + held
                 raise DoesNotFit(Forecast(*total, rest.complete))
-            next_forecast = 4 * spent
+            next_forecast = max(4 * spent, budget / 100 * (rest.load(left, room) < 0.05))
             expected = f" of about {spent + rest.seconds / slots:,.0f}" if rest.complete else ""
         log.info("Searching subspaces: %.0f%s s, %s clusters seen", spent, expected, f"{visited:,}")
         # Long rounds hide what starting one costs; short ones keep every slot busy.

@@ -92,7 +92,7 @@ class ExhaustiveCosts:
             advice = refusal(probe.distinct, options, probe.slots, forecasts[at])
             raise BudgetError(f"No cell of the grid fits. {advice}")
         return [
-            Cost(forecast.seconds / probe.slots, self._excess(forecast) if load > 1 else None)
+            Cost(forecast.wall_seconds(probe.slots), self._excess(forecast) if load > 1 else None)
             for forecast, load in zip(forecasts, loads, strict=True)
         ]
 

@@ -97,7 +97,8 @@ def preview_sweep(context: Context, job: ClusterJob, options: SweepOptions) -> d
 @contextmanager
 def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterator[_Setup]:
     measure = verdict.chosen_measure(options, has_labels=job.reading.label is not None)
-    with read_input(context, job) as table:
+    any_cell = replace(job.density, eps=1.0, tau=amount(1))  # reading checks --subspace
+    with read_input(context, replace(job, density=any_cell)) as table:
         sizes, truth = sample_sizes(options.sample, table.count), None
         if options.truth is not None:
             columns, id_type = [*table.features, *table.skipped], table.rows.schema.field(ID).type

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,13 +17,15 @@ from sspc_spark.density.search import find_clusters
 from sspc_spark.density.thinning import shrunk, shrunk_count
 from sspc_spark.measures.score import score_clusters
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.options.values import Amount
+from sspc_spark.options.values import Amount, amount
 from sspc_spark.pipelines.sweep.samples import Draw, Pool, Sample
 
 SAVING = "saving"  # the concise search's own score, which needs neither labels nor truth
 _EVERYTHING = 0.99  # a cluster with this share of the rows says nothing about them
 
 Outcome = dict[str, Any]  # a line of cells/
+Setting = tuple[float, int]  # eps, and tau on the sample
+_Answer = tuple[Setting, list[Cluster] | None, float]  # None if it did not fit; seconds
 
 
 class Cell(NamedTuple):
@@ -48,16 +50,6 @@ class Experiment:
     cores_only: bool
     slots: int  # the cores that the time budget refers to
 
-    def options_at(self, cell: Cell, sample_rows: int) -> DensityOptions:
-        options = replace(self.options, eps=cell.eps, tau=cell.tau)
-        return shrunk(options, self.table_rows, sample_rows)
-
-
-class _Result(NamedTuple):
-    cell: Cell
-    clusters: list[Cluster] | None  # None where the search did not fit
-    seconds: float
-
 
 def scaled_sample(experiment: Experiment, draw: Draw) -> tuple[Sample, np.ndarray]:
     sample = experiment.pool.sample(draw)
@@ -67,17 +59,23 @@ def scaled_sample(experiment: Experiment, draw: Draw) -> tuple[Sample, np.ndarra
 
 def run_pass(experiment: Experiment, job: Pass, spread: Spread | None = None) -> list[Outcome]:
     sample, points = scaled_sample(experiment, job.draw)
-    search = _together if experiment.options.kind == "exhaustive" else _one_by_one
-    outcomes = []
-    for cell, clusters, seconds in search(experiment, points, job.cells, spread or ThreadSpread()):
-        outcome = blank_outcome(experiment, job.draw, cell)
-        if clusters is None:
-            outcome["skipped"] = "did not fit on this sample"
-        else:
+    spread, options = spread or ThreadSpread(), experiment.options
+    budget = options.time_budget * experiment.slots / spread.slots
+    options = replace(shrunk(options, experiment.table_rows, len(points)), time_budget=budget)
+    outcomes = [blank_outcome(experiment, job.draw, cell) for cell in job.cells]
+    sharing: dict[Setting, list[Outcome]] = {}  # on a sample, two taus may become one
+    for outcome in outcomes:
+        sharing.setdefault((outcome["eps"], outcome["sample_tau"]), []).append(outcome)
+    for setting, clusters, seconds in _search(
+        points, experiment.features, options, list(sharing), spread
+    ):
+        result: Outcome = {"skipped": "did not fit on this sample"}
+        if clusters is not None:
             started = time.perf_counter()
-            outcome |= _judged(experiment, sample, points, clusters)
-            outcome["seconds"] = seconds + time.perf_counter() - started
-        outcomes.append(outcome)
+            result = _judged(experiment, sample, points, clusters)
+            result["seconds"] = (seconds + time.perf_counter() - started) / len(sharing[setting])
+        for outcome in sharing[setting]:
+            outcome |= result
     return outcomes
 
 
@@ -91,29 +89,32 @@ def blank_outcome(experiment: Experiment, draw: Draw, cell: Cell) -> Outcome:
     }
 
 
-def _one_by_one(
-    experiment: Experiment, points: np.ndarray, cells: Sequence[Cell], spread: Spread
-) -> Iterator[_Result]:
-    for cell in cells:
-        started, options = time.perf_counter(), experiment.options_at(cell, len(points))
-        found = find_clusters(ArraySource(points), experiment.features, options, spread, Counter())
-        yield _Result(cell, found, time.perf_counter() - started)
+def _search(
+    points: np.ndarray,
+    features: list[str],
+    options: DensityOptions,
+    settings: list[Setting],
+    spread: Spread,
+) -> Iterator[_Answer]:
+    """Each search is imported when it is used: loading kernels takes time in every task."""
+    if options.kind == "exhaustive":
+        from sspc_spark.density.exhaustive.grid import search_grid
 
+        yield from search_grid(points, options, settings, spread)
+    elif options.kind == "concise":
+        from sspc_spark.density.array_plan import ArrayPlan
+        from sspc_spark.density.concise.search import concise_cells
 
-def _together(
-    experiment: Experiment, points: np.ndarray, cells: Sequence[Cell], spread: Spread
-) -> Iterator[_Result]:
-    from sspc_spark.density.exhaustive.grid import search_grid
-
-    options = experiment.options_at(cells[0], len(points))
-    options = replace(options, time_budget=options.time_budget * experiment.slots / spread.slots)
-    sharing: dict[tuple[float, int], list[Cell]] = {}  # on a sample, two taus may become one
-    for cell in cells:
-        tau = shrunk_count(cell.tau, experiment.table_rows, len(points))
-        sharing.setdefault((cell.eps, tau), []).append(cell)
-    for setting, clusters, seconds in search_grid(points, options, list(sharing), spread):
-        for cell in sharing[setting]:
-            yield _Result(cell, clusters, seconds / len(sharing[setting]))
+        started, plan = time.perf_counter(), ArrayPlan(ArraySource(points), options.metric, spread)
+        chosen = concise_cells(plan, options, settings)
+        seconds = (time.perf_counter() - started) / len(settings)
+        for setting, choices in zip(settings, chosen, strict=True):
+            yield setting, plan.clusters(choices), seconds
+    else:
+        for eps, tau in settings:
+            started, one = time.perf_counter(), replace(options, eps=eps, tau=amount(tau))
+            found = find_clusters(ArraySource(points), features, one, spread, Counter())
+            yield (eps, tau), found, time.perf_counter() - started
 
 
 def _judged(
@@ -138,20 +139,9 @@ def _judged(
             cores_only=experiment.cores_only,
         )
     if experiment.measure == SAVING:
-        outcome[SAVING] = _saving(experiment, points, clusters)
+        from sspc_spark.density.concise.score import result_score
+
+        if experiment.cores_only:
+            clusters = [replace(cluster, rows=cluster.cores) for cluster in clusters]
+        outcome[SAVING] = float(result_score(points, clusters, experiment.options.seed))
     return outcome
-
-
-def _saving(experiment: Experiment, points: np.ndarray, clusters: list[Cluster]) -> float:
-    from sspc_spark.density.concise.sample import take_sample
-    from sspc_spark.density.concise.score import claim_of, total_saving
-
-    sample = take_sample(ArraySource(points), max(1, len(points) // 100), experiment.options.seed)
-    place = np.full(len(points), -1)
-    place[sample.keys] = np.arange(sample.rows)
-    seen = [place[one.cores if experiment.cores_only else one.rows] for one in clusters]
-    claims = [
-        claim_of(sample, one.columns, rows[rows >= 0])
-        for one, rows in zip(clusters, seen, strict=True)
-    ]
-    return float(total_saving(sample, claims))

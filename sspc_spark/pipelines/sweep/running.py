@@ -31,7 +31,7 @@ def run_cells(
             for cell, cost in grid.costs.items()
             if not cost.skipped and _name(blank_outcome(experiment, draw, cell)) not in done
         ]
-        together = [cells] if experiment.options.kind == "exhaustive" else [[c] for c in cells]
+        together = [[c] for c in cells] if experiment.options.kind == "subspace" else [cells]
         passes += [Pass(draw, tuple(some)) for some in together if some]
     total = len(done) + sum(len(one.cells) for one in passes)
     if done:

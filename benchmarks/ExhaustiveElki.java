@@ -1,0 +1,37 @@
+import elki.clustering.subspace.SUBCLU;
+import elki.data.NumberVector;
+import elki.database.Database;
+import elki.database.StaticArrayDatabase;
+import elki.datasource.ArrayAdapterDatabaseConnection;
+import elki.distance.subspace.SubspaceEuclideanDistance;
+import elki.logging.LoggingConfiguration;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.logging.Level;
+
+/** For each FILE EPS MINPTS, prints SUBCLU's seconds and clusters. Reading is not timed. */
+public class ExhaustiveElki {
+  public static void main(String[] args) throws Exception {
+    LoggingConfiguration.setDefaultLevel(Level.SEVERE);
+    for (int at = 0; at < args.length; at += 3) {
+      double[][] rows =
+          Files.lines(Path.of(args[at]))
+              .map(line -> Arrays.stream(line.split(" ")).mapToDouble(Double::parseDouble).toArray())
+              .toArray(double[][]::new);
+      Database database = new StaticArrayDatabase(new ArrayAdapterDatabaseConnection(rows), null);
+      database.initialize();
+      SUBCLU<NumberVector> subclu =
+          new SUBCLU<>(
+              new SubspaceEuclideanDistance(new long[1]),
+              Double.parseDouble(args[at + 1]),
+              Integer.parseInt(args[at + 2]),
+              1);
+      long started = System.nanoTime();
+      var clustering = subclu.autorun(database);
+      double seconds = (System.nanoTime() - started) / 1e9;
+      System.out.println(
+          seconds + " " + clustering.getAllClusters().stream().filter(c -> !c.isNoise()).count());
+    }
+  }
+}
