@@ -25,6 +25,7 @@ class Blobs(NamedTuple):
 
     rows: int
     width: int
+    spot: bool = False  # the blobs all shrink to one spot, a few eps wide
 
     @property
     def columns(self) -> list[str]:
@@ -39,11 +40,13 @@ class Blobs(NamedTuple):
         return round(_SPREAD * float(np.sqrt(2 * chi2.ppf(share, self.width))), 4)
 
     def written(self, folder: Path) -> Path:
-        path = folder / f"blobs-{self.rows}x{self.width}.parquet"
+        path = folder / f"{'spot' if self.spot else 'blobs'}-{self.rows}x{self.width}.parquet"
         if not path.exists():
             random = np.random.default_rng(0)
             centres = random.uniform(15, 85, (10, self.width))
             values = random.normal(centres[random.integers(10, size=self.rows)], _SPREAD)
+            if self.spot:
+                values = random.normal(50, self.eps / 2, values.shape)
             noise = random.random(self.rows) < 0.2
             values[noise] = random.uniform(0, 100, (noise.sum(), self.width))
             write_values(values, path)

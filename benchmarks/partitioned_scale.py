@@ -1,6 +1,6 @@
 """The partitioned plan on a standalone cluster: growth with rows, and with workers.
 
-python -m benchmarks.partitioned_scale FOLDER {rows,workers} [--rows N] [--width D]
+python -m benchmarks.partitioned_scale FOLDER 1000000x3 10000000x3 [--workers N] [--spot]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from tests.standalone import standalone
 def report(blobs: Blobs, workers: int, run: Run) -> None:
     counts = run.manifest["counts"]
     print_row(
-        f"{blobs.rows:,} × {blobs.width}",
+        f"{blobs.rows:,} × {blobs.width}{', one spot' * blobs.spot}",
         workers,
         f"{blobs.eps:g}",
         f"{run.seconds:.1f}",
@@ -30,26 +30,21 @@ def report(blobs: Blobs, workers: int, run: Run) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("vary", choices=["rows", "workers"])
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--width", type=int, default=3)
+    parser.add_argument("sizes", nargs="+", metavar="ROWSxCOLUMNS")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--spot", action="store_true", help="80%% of the rows in one dense spot")
     given = parser.parse_args()
     folder = given.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    full = Blobs(given.rows, given.width)
-    tenth = full._replace(rows=full.rows // 10)
     print_header(
         *("input", "workers", "eps", "command s", "search s", "driver MB", "executor MB"),
         *("shuffled B/row", "visits/row", "blocks", "edges", "rounds"),
     )
-    clusters = {2: [tenth, full]} if given.vary == "rows" else {1: [full], 2: [full]}
-    for workers, inputs in clusters.items():
-        # Unpinned, one worker's JVM and Python would have a core each.
-        with standalone(folder / "cluster", workers, pinned=given.vary == "workers") as cluster:
-            for blobs in inputs:
-                report(
-                    blobs, workers, run_partitioned(blobs.written(folder), blobs.options, cluster)
-                )
+    # Unpinned, one worker's JVM and Python would have a core each.
+    with standalone(folder / "cluster", given.workers, pinned=True) as cluster:
+        for size in given.sizes:
+            blobs = Blobs(*map(int, size.split("x")), given.spot)
+            run = run_partitioned(blobs.written(folder), blobs.options, cluster)
+            report(blobs, given.workers, run)
 
 
 if __name__ == "__main__":

@@ -63,9 +63,10 @@ def circle(points, radius):
     return radius * np.c_[np.cos(angles), np.sin(angles)]
 
 
-def test_rings_stay_whole(cluster):
+@pytest.mark.parametrize("block_rows", [180, 26, 3])
+def test_rings_stay_whole(cluster, block_rows):
     rings = np.r_[circle(60, 1), circle(120, 2)]
-    assert cluster(rings, "--eps", 0.25, "--tau", 4, block_rows=3).sizes == [120, 60]
+    assert cluster(rings, "--eps", 0.25, "--tau", 4, block_rows=block_rows).sizes == [120, 60]
 
 
 def test_equal_rows_count(cluster):

@@ -13,12 +13,11 @@ from pyspark.sql import functions as F
 
 from sspc_spark.density.exhaustive.rules import makes_redundant, nothing_else_fits, redundancy_share
 from sspc_spark.distributed.partitioned.plan import PartitionedPlan
-from sspc_spark.distributed.partitioned.solution import Found, Solution, numbers
+from sspc_spark.distributed.partitioned.solution import Found, Solution, broadcast_if_few, numbers
 from sspc_spark.distributed.partitioned.survey import Columns, Survey, Tally, parents
 from sspc_spark.options.density import DensityOptions
 
 _SHORTEST_JUMP = 3  # columns; a shorter one would save less than its own job costs
-_WITNESSES_TO_BROADCAST = 500_000
 
 
 def partitioned_exhaustive(
@@ -45,8 +44,8 @@ def partitioned_exhaustive(
     ]
     seen = sum(tally.clusters for tally in survey.tallies.values() if tally)
     if links and options.redundancy != "off":
-        few = seen * max(map(len, number_of)) <= _WITNESSES_TO_BROADCAST
-        redundant = _redundant(solved.parts, every, links, share, few)
+        witnesses = broadcast_if_few(_witnesses(every, links), seen * max(map(len, number_of)))
+        redundant = _redundant(solved.parts, every, witnesses, share)
         clusters = clusters.join(redundant, "component", "anti")
     found, kept = reported.ranked(clusters, plan.checkpoints)
     if counts is not None:
@@ -104,19 +103,21 @@ def _with(columns: Columns, more: Iterable[int]) -> Columns:
     return tuple(sorted([*columns, *more]))
 
 
-def _redundant(
-    parts: DataFrame, clusters: DataFrame, links: list[tuple[int, int]], share: float, few: bool
-) -> DataFrame:
-    """The components that a cluster in one more column displaces. `links` are (child, parent)."""
+def _witnesses(clusters: DataFrame, links: list[tuple[int, int]]) -> DataFrame:
+    """Each cluster's first core and size, for each parent query. `links` are (child, parent)."""
     children, parent_queries = zip(*links, strict=True)
-    lattice = numbers(parts, query=children, parent=parent_queries)
-    # A cluster's cores lie in one cluster of each parent, so any one of them shows which.
-    witnesses = clusters.join(lattice, "query").selectExpr(
+    lattice = numbers(clusters, query=children, parent=parent_queries)
+    return clusters.join(lattice, "query").selectExpr(
         "parent as query", "first_core as key", "cores as inner_cores"
     )
+
+
+def _redundant(
+    parts: DataFrame, clusters: DataFrame, witnesses: DataFrame, share: float
+) -> DataFrame:
+    """The components that a cluster in one more column displaces."""
     cores = parts.select("query", "component", F.expr("explode(slice(keys, 1, int(cores))) as key"))
-    if few:  # then the cores need not be shuffled to meet them
-        witnesses = F.broadcast(witnesses)
+    # A cluster's cores lie in one cluster of each parent, so any one of them shows which.
     holders = cores.join(witnesses, ["query", "key"]).select("component", "inner_cores")
     sized = holders.join(clusters.select("component", "cores"), "component")
     rule: Any = makes_redundant  # plain arithmetic, so it takes Spark's columns too

@@ -149,14 +149,14 @@ def lay_out(
     queries: Sequence[Query], sample: Sample | None, rows: int, room: Room, first_block: int
 ) -> Layout:
     """With no sample, each query is one block of at most `rows` rows."""
-    sampled = [len(sample.admitted(query).keys) if sample else 1 for query in queries]
+    sampled = [max(1, len(sample.admitted(query).keys)) if sample else 1 for query in queries]
     sizes = np.array(sampled) * (sample.weight if sample else rows)
     limits = np.array([row_limit(room.block_rows, len(q.subspace.columns)) for q in queries])
-    total = max(1e-9, (sizes / limits).sum())  # in full blocks, as all loads below are
+    total = (sizes / limits).sum()  # in full blocks, as all loads below are
     # Equal blocks, in whole waves over the slots, so that no core waits for the last one.
     share = total / (room.slots * math.ceil(total / room.slots))
     wanted = np.minimum(limits, np.maximum(share * limits, _WORTH_A_TASK))
-    counts = np.ceil(sizes / wanted - 1e-6).clip(1, np.maximum(sampled, 1)).astype(int)
+    counts = np.ceil(sizes / wanted - 1e-6).clip(1, sampled).astype(int)
 
     tilings = []
     loads: dict[int, float] = {}

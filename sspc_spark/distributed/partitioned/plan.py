@@ -68,6 +68,7 @@ class PartitionedPlan:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.spread.close()
         self.checkpoints.close()
 
     def solve(self, queries: Sequence[Query], watched: np.ndarray = _NOBODY) -> Solution:

@@ -13,6 +13,7 @@ from sspc_spark.density.clusters import Subspace
 from sspc_spark.density.plan import Query
 from sspc_spark.distributed.checkpoints import Checkpoints
 
+_ROWS_TO_BROADCAST = 200_000
 _PARTITION_SHIFT = 33  # where monotonically_increasing_id keeps the partition's number
 
 
@@ -72,13 +73,18 @@ class Solution(NamedTuple):
             (F.col("cores") * F.col("width")).desc(), "place", "first_core", "subspace"
         )
         ranks, count = _numbered(ordered.select("component", "subspace"), checkpoints)
-        return Found(subspaces, self.members(ranks)), count
+        return Found(subspaces, self.members(broadcast_if_few(ranks, count))), count
 
 
 def numbers(beside: DataFrame, **columns: Sequence[int]) -> DataFrame:
     """A small table of longs from the driver, to be broadcast in joins."""
     table = pa.table({name: np.array(values, np.int64) for name, values in columns.items()})
     return F.broadcast(beside.sparkSession.createDataFrame(table))
+
+
+def broadcast_if_few(frame: DataFrame, most_rows: int) -> DataFrame:
+    """Spares the other side of a join its shuffle, at a bounded cost to the driver."""
+    return F.broadcast(frame) if most_rows <= _ROWS_TO_BROADCAST else frame
 
 
 def corners() -> list[Column]:

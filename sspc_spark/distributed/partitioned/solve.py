@@ -14,8 +14,7 @@ from sspc_spark.distributed.partitioned import steps
 from sspc_spark.distributed.partitioned.layout import Box
 from sspc_spark.distributed.partitioned.mail import Kind, Mail, Parcel
 from sspc_spark.distributed.partitioned.pieces import PIECES, PIECES_PER_BLOCK, unpack_pieces
-
-_EDGES_TO_BROADCAST = 200_000
+from sspc_spark.distributed.partitioned.solution import broadcast_if_few
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +48,7 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
     work.update(edges=components.edges[0], rounds=components.rounds, visits=rows.post.visits.value)
 
     labels = components.labels.withColumnRenamed("node", "piece")
-    if components.edges[0] <= _EDGES_TO_BROADCAST:
-        labels = F.broadcast(labels)
+    labels = broadcast_if_few(labels, 2 * components.edges[0])
 
     def relabelled(frame: DataFrame) -> DataFrame:
         joined = frame.join(labels, "piece", "left")
