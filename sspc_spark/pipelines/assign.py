@@ -17,10 +17,9 @@ from sspc_spark.pipelines.results.clustering import PRIMARY
 from sspc_spark.pipelines.results.members import members_table
 from sspc_spark.redaction import without_credentials
 from sspc_spark.report.assignment import Assignment
-from sspc_spark.tables.cogroup import kept
 from sspc_spark.tables.publishing import check_free, publishing
 from sspc_spark.tables.reading import read_like
-from sspc_spark.tables.rows import Rows
+from sspc_spark.tables.rows import Rows, SparkRows
 from sspc_spark.tables.runs import FORMAT, MANIFEST, Run, open_run, write_json
 from sspc_spark.tables.storage import Folder
 from sspc_spark.tables.table import ID, Table
@@ -71,9 +70,11 @@ def _store_tables(
 ) -> Counter[str]:
     """Returns the number of rows with each status."""
     keys = run.rows("clusters").select(["cluster", "key"]).collect().sort_by("cluster")["key"]
-    with assigned_by_run(context, run, table) as clustering, kept(verdicts(clustering)) as rows:
-        folder.write_rows("members", members_table(rows))
+    with assigned_by_run(context, run, table) as clustering:
+        rows = verdicts(clustering)
         labels = folder.write_rows("labels", _labels_table(rows, keys.combine_chunks()))
+    members = _exploded(labels) if isinstance(labels, SparkRows) else members_table(rows)
+    folder.write_rows("members", members)
     if options.csv:
         from sspc_spark.tables.export import write_csv
 
@@ -88,18 +89,25 @@ def _labels_table(rows: Rows, keys: pa.Array) -> Rows:
             "cluster": pa.int64(),
             "cluster_key": pa.string(),
             "clusters": pa.list_(pa.int64()),
+            "cores": pa.list_(pa.bool_()),
             STATUS: pa.string(),
         }
     )
-    return rows.select([ID, PRIMARY, "clusters", STATUS]).map(
-        partial(_labels, keys, schema), schema
-    )
+    return rows.map(partial(_labels, keys, schema), schema)
 
 
 def _labels(keys: pa.Array, schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
     primary = batch[PRIMARY].to_numpy()
     key = keys.take(pa.array(primary, mask=primary < 0))
-    return pa.record_batch([batch[ID], primary, key, batch["clusters"], batch[STATUS]], schema)
+    rest = batch.select(schema.names[3:]).columns
+    return pa.record_batch([batch[ID], primary, key, *rest], schema)
+
+
+def _exploded(labels: SparkRows) -> Rows:
+    """`members_table`, from the stored labels, so that Spark places no row twice."""
+    entries = labels.data.selectExpr(ID, "cluster", "inline(arrays_zip(clusters, cores))")
+    members = ID, "clusters as cluster", "cores as core", "clusters = cluster as primary"
+    return SparkRows(entries.selectExpr(*members))
 
 
 def _count_statuses(batch: pa.RecordBatch) -> Counter[str]:

@@ -21,6 +21,7 @@ from sspc_spark.pipelines.results.clustering import (
     lists_by_row,
 )
 from sspc_spark.pipelines.results.model import DensityModel, read_model
+from sspc_spark.tables.chained import chained
 from sspc_spark.tables.pinning import Pins
 from sspc_spark.tables.rows import GetSpark, LocalRows, Rows
 from sspc_spark.tables.runs import Run
@@ -76,7 +77,7 @@ def assigned_by_run(context: Context, run: Run, table: Table) -> Iterator[Cluste
         from sspc_spark.pipelines.sparse import labelling
 
         with labelling(context, table, read_sparse_model(folder)) as label:
-            yield from_labels(table, label)
+            yield from_labels(replace(table, rows=chained(table.rows)), label)
         return
     pins = Pins()
     try:
@@ -88,7 +89,7 @@ def assigned_by_run(context: Context, run: Run, table: Table) -> Iterator[Cluste
 def assigned(table: Table, model: DensityModel, get_spark: GetSpark, pins: Pins) -> Clustering:
     """For a table with the model's features. `pins` holds what the result needs on Spark."""
     definitions = replace(model.definitions, layout=table.layout)
-    rows = table.rows.select([KEY, ID, *table.layout.fields(definitions.used)])
+    rows = chained(table.rows.select([KEY, ID, *table.layout.fields(definitions.used)]))
     count = model.piece_count()
     assigners = model.assigners(count)
     if count > 1:
@@ -150,7 +151,7 @@ def _members(
 
 def verdicts(clustering: Clustering) -> Rows:
     """Each row's id, LISTS, primary cluster and status."""
-    clustering = clustering.with_primary()
+    clustering = replace(clustering, rows=chained(clustering.rows)).with_primary()
     kept = [clustering.rows.schema.field(name) for name in (ID, *LISTS.names, PRIMARY)]
     schema = pa.schema([*kept, (STATUS, pa.string())])
     return clustering.map(partial(_verdicts, schema), schema)
