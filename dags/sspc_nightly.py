@@ -37,9 +37,9 @@ PARAMS = {
     "output": text("output", "The folder of all nights: an absolute path, or a URI."),
     "id": text("id", "The column that names a row from one night to the next."),
     "where": text("where", "Read only rows that meet this Spark SQL test; {date} works here too."),
-    "label": text("label", "A column of known classes. Without it, sweep and score are skipped."),
-    "eps": text("eps", "The sweep's grid of eps, such as 8:16:2."),
-    "tau": text("tau", "The sweep's grid of tau, such as 1%,2%,5%."),
+    "label": text("label", "A column of known classes. Without it, there is no score."),
+    "eps": text("eps", "The sweep's grid of eps, such as 8:16:2. Chosen if empty."),
+    "tau": text("tau", "The sweep's grid of tau, such as 1%,2%,5%. Chosen if empty."),
     "min_coverage": Param(
         float(os.environ.get("SSPC_MIN_COVERAGE") or 0.1),
         type="number",
@@ -84,10 +84,8 @@ class Night:
         return self._arguments("sweep", self._dated("input"), **grids)
 
     def cluster(self) -> list[str]:
-        best = self.staged("sweep/sweep.json")["best"] if self.params["label"] else {}
-        if best is None:
-            raise AirflowFailException("No cell of the sweep found a cluster: widen eps or tau.")
-        chosen = {name: best.get(name) for name in ("eps", "tau")}
+        best = self.staged("sweep/sweep.json")["best"]
+        chosen = {name: best[name] for name in ("eps", "tau")}
         return self._arguments("run", self._dated("input"), previous=self.previous(), **chosen)
 
     def score(self) -> list[str]:
@@ -191,8 +189,8 @@ with DAG(
 ):
     (
         unpublished()
-        >> submit("sweep", Night.sweep, pre_execute=needs_label)
-        >> submit("cluster", Night.cluster, trigger_rule="none_failed")
+        >> submit("sweep", Night.sweep)
+        >> submit("cluster", Night.cluster)
         >> submit("score", Night.score, pre_execute=needs_label)
         >> gate()
         >> publish()

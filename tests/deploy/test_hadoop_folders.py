@@ -1,6 +1,7 @@
-"""Publishing where a folder moves in many steps, and the checks made before a cluster is used."""
+"""Publishing where a folder moves in many steps, and the URIs that are refused."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,8 @@ from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
 from sspc_spark.tables import publishing as module
 from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.storage import HadoopFolder, folder_at
+from sspc_spark.tables.rows import SparkRows
+from sspc_spark.tables.storage import HadoopFolder, LocalFolder, folder_at
 
 
 def publish(target, text):
@@ -58,5 +60,18 @@ def test_other_uris_with_an_at_sign_are_kept(uri):
 
 
 def test_a_file_system_without_its_jars_is_named(spark):
-    with pytest.raises(UserError, match="needs hadoop-aws"):
-        folder_at("s3a://bucket/run", lambda: spark).exists()
+    with pytest.raises(UserError, match=r'No FileSystem for scheme "absent".*jars'):
+        folder_at("absent:///run", lambda: spark).exists()
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs Linux's /proc")
+def test_a_folder_that_executors_do_not_share_is_refused(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(spark.sparkContext, "master", "yarn")
+    monkeypatch.chdir(tmp_path)
+    rows = SparkRows(spark.range(3))
+    elsewhere_for_tasks = LocalFolder(Path("/proc/self/cwd/run"), lambda: spark)
+    with pytest.raises(UserError, match="some executors cannot see"):
+        elsewhere_for_tasks.write_rows("labels", rows)
+    shared = LocalFolder(tmp_path / "run", lambda: spark)
+    assert shared.write_rows("labels", rows).collect().num_rows == 3
+    assert shared.names() == ["labels"]

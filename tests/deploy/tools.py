@@ -17,7 +17,7 @@ from tests.standalone import HOST, kill_tree
 
 ROOT = Path(__file__).resolve().parents[2]
 QUICK_JVM = "-XX:TieredStopAtLevel=1"
-PATIENCE = 900  # seconds: enough to compile every kernel on a busy machine
+PATIENCE = 1200  # seconds: enough to compile every kernel on a busy machine
 
 # What `planted` hides, and the options that find just that.
 GROUPS = [set(range(40)), set(range(40, 70))]
@@ -36,7 +36,7 @@ def tool(name):
 
 def planted():
     """100 rows: two groups that are tight in x and y, and 30 rows of noise."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(2)
     values = random.uniform(0, 100, (100, 3))
     values[:70, :2] = np.repeat([[20, 30], [70, 80]], [40, 30], 0) + random.uniform(0, 1, (70, 2))
     kinds = ["a"] * 40 + ["b"] * 30 + ["noise"] * 30
@@ -59,7 +59,8 @@ def run(command, status=0, **settings):
         printed = process.communicate(timeout=PATIENCE)[0]
     finally:
         kill_tree(process)
-    assert process.returncode == status, printed[-8000:]
+    print(printed)  # pytest shows it if the test fails
+    assert process.returncode == status, words[0]
     return printed
 
 

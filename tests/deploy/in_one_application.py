@@ -1,0 +1,55 @@
+"""Given to spark-submit: runs several of jobs/ on one session, which takes most of a job's time.
+
+Its arguments are a JSON object of steps, each SQL or [file, argument...], and a file to record
+what happened.
+"""
+
+import json
+import runpy
+import sys
+from contextlib import redirect_stderr
+from io import StringIO
+from pathlib import Path
+
+from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.distributed.session import start_spark
+
+
+def look_around(shared, item):
+    import pyarrow
+    import scipy.linalg
+    from threadpoolctl import threadpool_info
+
+    from sspc_spark.compute import kernel_cache, threads
+
+    pools = [pool["num_threads"] for pool in threadpool_info()]
+    return {
+        "package": threads.__file__,
+        "libraries": scipy.linalg.__file__,
+        "kernels": str(kernel_cache.cache_root()),
+        "threads": max(threads.thread_count(), pyarrow.cpu_count(), *pools),
+    }
+
+
+def outcome(words):
+    sys.argv, status = words, None
+    with redirect_stderr(StringIO()) as errors:
+        try:
+            runpy.run_path(words[0], run_name="__main__")
+        except SystemExit as end:
+            status = end.code
+    print(errors.getvalue(), end="")
+    return [status, errors.getvalue()]
+
+
+if __name__ == "__main__":
+    steps, record = json.loads(sys.argv[1]), Path(sys.argv[2])
+    spark = start_spark(None, {})
+    outcomes = {}
+    for name, step in steps.items():
+        if isinstance(step, str):
+            spark.sql(step)
+        else:
+            outcomes[name] = outcome(step)
+    record.write_text(json.dumps([outcomes, SparkSpread(spark)(look_around, None, [0, 1])]))
+    spark.stop()
