@@ -1,5 +1,6 @@
 """The sparse job: fit on what an executor holds, assign every row, and store the run."""
 
+import logging
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -12,9 +13,11 @@ import pyarrow as pa
 
 from sspc_spark.compute.source import Block
 from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.options.cluster import StoringOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.options.sparse import SparseOptions
 from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.keys import open_previous
 from sspc_spark.pipelines.results.clustering import from_labels
 from sspc_spark.pipelines.results.sparse_model import write_sparse_model
 from sspc_spark.pipelines.results.store import Job, store_run
@@ -30,17 +33,21 @@ from sspc_spark.tables.table import ID, KEY, Layout, Table, slices
 if TYPE_CHECKING:
     from pyspark import Broadcast
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class SparseJob:
     input: str
     reading: ReadingOptions
     options: SparseOptions
+    storing: StoringOptions
 
 
 def run_sparse(context: Context, job: SparseJob) -> Findings:
     output = context.output()
     check_free(output, context.common.overwrite)
+    open_previous(context, job.storing.previous)  # a wrong name is refused before any work
     with context.stage("Reading"):
         table = read_table(job.input, job.reading, context.spark)
     try:
@@ -54,6 +61,8 @@ def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folde
     spark = context.spark(isinstance(table.rows, LocalRows))
     with context.stage("Fitting"), closing(SparkSpread(spark)) as spread:
         fitted = fit(table, job.options, spread)
+    for warning in fitted.warnings:
+        log.warning(warning)
     with context.stage("Storing"):
         folder.write_rows("coefficients", _coefficients(table, fitted))
         write_sparse_model(folder.child("model"), fitted.model, table.features)
@@ -61,12 +70,14 @@ def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folde
     notes = [*fitted.notes, *fitted.warnings]
     if incomplete or zero:
         notes.append(f"Unclustered: {incomplete:,} with a missing value, {zero:,} all zeros.")
-    settings = job.options.as_json() | job.reading.as_json()
+    settings = job.options.as_json() | job.storing.as_json() | job.reading.as_json()
     record = Job(
         input=job.input,
-        command=context.command(["sparse", job.input], job.options, job.reading),
+        command=context.command(["sparse", job.input], job.options, job.storing, job.reading),
         search="sparse",
         settings=settings | {"nonzeros": job.options.most_nonzeros},
+        csv=job.storing.csv,
+        previous=open_previous(context, job.storing.previous),
         counts={"fitted_rows": len(fitted.keys), "incomplete_rows": incomplete, "zero_rows": zero},
         notes=notes,
         details={"rule": fitted.model.rule},

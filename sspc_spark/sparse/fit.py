@@ -49,7 +49,7 @@ def fit(source: Source, options: SparseOptions, spread: Spread) -> Fit:
     _, firsts = np.unique(labels, return_index=True)
     order = np.lexsort([firsts, -np.bincount(labels, problem.copies)])
 
-    notes, warnings = [], []
+    notes, warnings, dimensions = [], [], _dimensions(model)
     if len(keys) < source.count:
         notes.append(
             f"Fitted on a sample of {len(keys):,} of the {source.count:,} rows (--fit-rows); "
@@ -57,19 +57,25 @@ def fit(source: Source, options: SparseOptions, spread: Spread) -> Fit:
         )
     if options.clusters is None:
         notes.append(f"The number of clusters, {len(order)}, is an estimate; --clusters sets it.")
+    if dimensions:
+        notes.append(f"The clusters lie on subspaces of {dimensions} dimensions.")
     if pieces > len(order):
         apart = f"The graph falls into {pieces:,} unconnected pieces, more than the clusters"
-        if _is_explained(model):
+        if dimensions:
             notes.append(f"{apart}; they were grouped by the subspaces that fit them.")
         else:
             warnings.append(f"{apart}, so some were joined arbitrarily. Raise --clusters.")
-    spread_out = _by_row(coefficients, directions, len(keys))
-    return Fit(keys, spread_out, model.renumbered(order), len(order), notes, warnings)
+    by_row = _by_row(coefficients, directions, len(keys))
+    return Fit(keys, by_row, model.renumbered(order), len(order), notes, warnings)
 
 
-def _is_explained(model: Model) -> bool:
-    """Whether pieces were put together because they lie on one subspace."""
-    return isinstance(model, SubspaceModel) and all(one.is_flat for one in model.subspaces)
+def _dimensions(model: Model) -> str:
+    """Such as "6" or "2 to 4" if the clusters are true subspaces; otherwise empty."""
+    subspaces = model.subspaces if isinstance(model, SubspaceModel) else []
+    if not subspaces or not all(subspace.is_flat(len(subspace.axes)) for subspace in subspaces):
+        return ""
+    dimensions = [subspace.strong_axes for subspace in subspaces]
+    return " to ".join(map(str, sorted({min(dimensions), max(dimensions)})))
 
 
 def _check_enough(directions: Directions, clusters: int | None, drawn: int, rows: int) -> None:

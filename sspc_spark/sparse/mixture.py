@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sspc_spark.sparse.subspace import Subspace, fit_subspace
+from sspc_spark.sparse.subspace import Subspace, fit_subspace, span_of
 
 FEWEST_ROWS = 3  # any fewer lie on a subspace of their own whatever they are
 _FAINT = 1e-3  # a row with a smaller share takes no part in a subspace's fit
@@ -47,7 +47,8 @@ class Mixture:
     @property
     def is_flat(self) -> bool:
         """Whether nearly all rows lie on true subspaces, as opposed to curved or fuzzy clouds."""
-        flat = [subspace.is_flat for subspace in self.subspaces]
+        span = span_of(self.rows)
+        flat = [subspace.is_flat(span) for subspace in self.subspaces]
         return bool(self.sizes[flat].sum() >= 0.9 * self.sizes.sum())
 
     def only(self, kept: np.ndarray) -> "Mixture":

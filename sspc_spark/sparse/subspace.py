@@ -13,28 +13,35 @@ MAX_DIMENSION = 40
 PARAMETER_COST = 1.5
 _LEAST_VARIANCE = 1e-12
 _EXACT_UP_TO = 96  # columns; wider rows get a few steps of subspace iteration instead
+_STRONG = 2.5  # times the noise; a weaker axis may be a chance one
 _CLEAR_GAP = 4.0
 _EVEN = 30.0
+_THIN = 0.6
 
 
 class Subspace(NamedTuple):
     axes: np.ndarray  # columns × dimension, orthonormal
     variances: np.ndarray  # along the axes, falling
     noise: float  # the variance in every other direction
-    gap: float  # the last axis's variance over the next one's
+    gap: float  # the last strong axis's variance over the next one's
 
     @property
     def dimension(self) -> int:
         return len(self.variances)
 
     @property
-    def is_flat(self) -> bool:
-        """Whether the rows end sharply at this dimension, instead of thinning out.
+    def strong_axes(self) -> int:
+        return _count_strong(self.variances, self.noise)
 
-        An uneven cloud in nearly all columns does not count: a few constant ones would make it so.
+    def is_flat(self, span: int) -> bool:
+        """Whether the rows end sharply at some dimension, instead of thinning out.
+
+        An uneven cloud that fills most of the `span` dimensions of all rows does not count: a few
+        columns that are zero in the cluster would make it pass.
         """
-        is_even = self.variances[0] <= _EVEN * self.variances[-1]
-        return self.gap >= _CLEAR_GAP and (is_even or self.dimension <= 0.6 * len(self.axes))
+        strong = self.strong_axes
+        is_even = self.variances[0] <= _EVEN * self.variances[strong - 1]
+        return self.gap >= _CLEAR_GAP and (is_even or strong <= _THIN * span)
 
     @property
     def cost(self) -> float:
@@ -51,8 +58,18 @@ class Subspace(NamedTuple):
         return -(volume + width * np.log(distances)) / 2
 
 
+def _count_strong(variances: np.ndarray, noise: float) -> int:
+    return max(1, int(np.sum(variances > _STRONG * noise)))
+
+
 def _cost(width: int, dimension: int | np.ndarray) -> np.ndarray:
     return np.asarray(PARAMETER_COST * (dimension * (width - (dimension - 1) / 2) + 1))
+
+
+def span_of(rows: np.ndarray) -> int:
+    """The rows' rank if that is plainly less than their number of columns, else that number."""
+    whole = fit_subspace(rows, np.ones(len(rows)), None)
+    return whole.dimension if whole.noise <= _LEAST_VARIANCE else rows.shape[1]
 
 
 def fit_subspace(rows: np.ndarray, shares: np.ndarray, previous: Subspace | None) -> Subspace:
@@ -71,9 +88,11 @@ def fit_subspace(rows: np.ndarray, shares: np.ndarray, previous: Subspace | None
     noises = np.maximum((1 - np.cumsum(variances)[dimensions - 1]) / spare, _LEAST_VARIANCE)
     volumes = np.cumsum(np.log(variances))[dimensions - 1] + spare * np.log(noises)
     dimension = int(np.argmin(count / 2 * volumes + _cost(width, dimensions))) + 1
-    gap = variances[dimension - 1] / variances[min(dimension, len(variances) - 1)]
+    noise = float(noises[dimension - 1])
+    strong = _count_strong(variances[:dimension], noise)
+    gap = variances[strong - 1] / variances[strong]
     kept = np.ascontiguousarray(axes[:, :dimension])
-    return Subspace(kept, variances[:dimension], float(noises[dimension - 1]), float(gap))
+    return Subspace(kept, variances[:dimension], noise, float(gap))
 
 
 def _principal_axes(rows: np.ndarray, previous: Subspace | None) -> tuple[np.ndarray, np.ndarray]:

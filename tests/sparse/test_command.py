@@ -53,6 +53,8 @@ def test_a_run_equals_the_estimator_and_says_what_it_left_out(sspc, tmp_path):
         "3, is an estimate" in said and "Unclustered: 1 with a missing value, 1 all zeros" in said
     )
 
+    assert "subspaces of 2 to 3 dimensions" in said
+
     model = SparseSubspaceClustering().fit(rows)
     assert np.array_equal(stored(run, "labels").sort_values("id")["cluster"], model.labels_)
     coefficients = stored(run, "coefficients")
@@ -67,7 +69,9 @@ def test_a_run_equals_the_estimator_and_says_what_it_left_out(sspc, tmp_path):
 
 
 def test_rows_in_spark_are_fitted_on_a_sample_and_assigned_there(sspc, spark, tmp_path):
-    rows, truth = load_digits(return_X_y=True)
+    # Digits are curved, so the model is the fitted rows, which have to reach the executors.
+    images, truth = load_digits(return_X_y=True)
+    rows = images.reshape(-1, 4, 2, 4, 2).sum(axis=(2, 4)).reshape(-1, 16)
     frame = frame_of(rows, row=np.arange(len(rows)))
     spark.createDataFrame(frame).repartition(5).createOrReplaceTempView("sparse_digits")
     run, columns = tmp_path / "run", ",".join(frame.columns[:-1])
@@ -78,7 +82,7 @@ def test_rows_in_spark_are_fitted_on_a_sample_and_assigned_there(sspc, spark, tm
 
     model = SparseSubspaceClustering(clusters=10, fit_rows=900).fit(rows)
     assert np.array_equal(stored(run, "labels").sort_values("id")["cluster"], model.labels_)
-    assert accuracy(truth, model.labels_) > 0.75
+    assert accuracy(truth, model.labels_) > 0.6
     assert np.array_equal(dense(stored(run, "coefficients"), 1797), model.coefficients_.toarray())
     again = read_sparse_model(folder_at(str(run / "model"), None))
     assert again.rule == "neighbours" and np.array_equal(again.assign(rows), model.labels_)

@@ -30,7 +30,19 @@ def test_five_subspaces_of_six_dimensions_in_nine(seed, noise, least):
     assert accuracy(truth, labels_of(rows, 5)) >= least
 
 
-def test_digits_with_some_held_out():
+def test_a_chance_axis_does_not_discredit_the_repair():
+    rows, truth = union_of_subspaces(300, noise=0.1, seed=104)
+    assert accuracy(truth, labels_of(rows, 5)) >= 0.85
+
+
+def test_unused_columns_do_not_make_curved_clusters_pass_for_subspaces(shared):
+    table = pd.read_csv(shared / "data" / "paper" / "wdbc.csv")
+    rows = table.drop(columns="label").to_numpy()
+    padded = np.hstack([rows, np.zeros_like(rows)])
+    assert np.array_equal(labels_of(padded, 2), labels_of(rows, 2))
+
+
+def test_digits_and_blurred_copies_of_them():
     rows, truth = load_digits(return_X_y=True)
     model = SparseSubspaceClustering(clusters=10).fit(rows)
     assert accuracy(truth, model.labels_) >= 0.85
