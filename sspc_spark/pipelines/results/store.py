@@ -1,7 +1,7 @@
 """Writing a run's folder."""
 
 import platform
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -86,7 +86,8 @@ def _store_clusters(
 ) -> tuple[Rows, Job]:
     """Write the first of `tables`, clusters and members, with keys, and record those in the job."""
     keys = Keys(run_identity(table, job.settings, job.previous))
-    with kept(tables[0]) as unkeyed:
+    # Only if read twice: a cached table keeps all its shuffle's partitions, each a Python task.
+    with nullcontext(tables[0]) if job.previous is None else kept(tables[0]) as unkeyed:
         if job.previous is not None:
             keys = handed_down(context, table, tables, keys.identity, job.previous)
         clusters = folder.write_rows("clusters", keys.added_to(unkeyed))
