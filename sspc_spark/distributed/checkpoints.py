@@ -20,18 +20,25 @@ class Checkpoints:
     def keep(self, frame: DataFrame) -> DataFrame:
         """The same rows, held on the executors' own disks, under a query plan of one step.
 
-        Spark's planning time doubles with each cached plan nested in another. The RDDs' lineage
-        stays, so a lost executor's share is computed again, which `localCheckpoint` cannot do.
+        The RDDs' lineage stays, so a lost executor's share is computed again, which
+        `localCheckpoint` cannot do.
         """
-        scan = frame.persist(StorageLevel.DISK_ONLY).select("*")._jdf
+        # Adaptive execution merges no small partitions at the end of a plan that is cached.
+        persisted = self._detached(frame).persist(StorageLevel.DISK_ONLY)
         try:
-            rows = scan.queryExecution().toRdd()  # under adaptive execution, this runs the jobs
+            # Planning time doubles with each cached plan that is nested in another.
+            kept = self._detached(persisted.select("*"))
         except BaseException:
-            frame.unpersist()
+            persisted.unpersist()
             raise
-        plain = self._spark._jsparkSession.internalCreateDataFrame(rows, scan.schema(), False)
-        self._kept[kept := DataFrame(plain, self._spark)] = frame
+        self._kept[kept] = persisted
         return kept
+
+    def _detached(self, frame: DataFrame) -> DataFrame:
+        """Under adaptive execution this runs the frame's shuffles."""
+        rows, schema = frame._jdf.queryExecution().toRdd(), frame._jdf.schema()
+        plain = self._spark._jsparkSession.internalCreateDataFrame(rows, schema, False)
+        return DataFrame(plain, self._spark)
 
     def cut(self, frame: DataFrame) -> DataFrame:
         """The same rows with no lineage, as Parquet; or just kept, without shared storage."""
