@@ -89,7 +89,7 @@ def assemble(raw: Raw, roles: Roles, pins: Pins, keys: bool = True) -> Table:
     naming = Naming(ids, roles.label, found.integers, roles.asked.missing)
     rows = _converted(raw.rows, naming, features, pins)
     return Table(
-        rows=keyed(rows, pins, list(ids)) if keys else rows,
+        rows=keyed(rows, pins, list(ids) if found.spans is None else ()) if keys else rows,
         count=found.rows,
         features=list(roles.features),
         skipped=roles.skipped,
@@ -126,8 +126,9 @@ def _converted(rows: Rows, naming: Naming, features: Sequence[Feature], pins: Pi
     schema = rows.schema
     if isinstance(rows, SparkRows) and all(schema.field(f).type != pa.string() for f in fields):
         # Left to Spark's SQL, a later pass over three columns reads only those three.
-        values = [_expression(f, naming.missing).alias(f"f{i}") for i, f in enumerate(features)]
-        return SparkRows(rows.data.select(*naming.expressions(schema), *values))
+        values = [f"{_expression(f, naming.missing)} as f{i}" for i, f in enumerate(features)]
+        named = rows.data.select("*", *naming.expressions(schema))
+        return SparkRows(named.selectExpr(*named.columns[len(schema) :], *values))
     convert = partial(_convert, naming, features)
     converted = rows.map(convert, convert(empty_batch(schema)).schema)
     return SparkRows(pins.cached(converted.data)) if isinstance(converted, SparkRows) else converted
@@ -148,11 +149,10 @@ def _convert(naming: Naming, features: Sequence[Feature], batch: pa.RecordBatch)
     return pa.record_batch(arrays)
 
 
-def _expression(feature: Feature, missing: Sequence[str]) -> "Column":
-    from pyspark.sql.functions import col, when
-
-    values = col(cell_field(feature.column)).cast("double")
+def _expression(feature: Feature, missing: Sequence[str]) -> str:
+    """As text, since building thousands of columns call by call takes seconds."""
+    values = f"double({cell_field(feature.column)})"
     if not feature.missing and not feature.blanks:
         return values
-    is_real = ~values.isin(np.inf, -np.inf, *all_blanks(feature, missing))
-    return when(is_real, values).otherwise(np.nan)
+    blanks = ", ".join(f"double('{n!r}')" for n in (np.inf, -np.inf, *all_blanks(feature, missing)))
+    return f"if({values} not in ({blanks}), {values}, double('nan'))"

@@ -14,6 +14,8 @@ from sspc_spark.tables.raw import quoted
 from sspc_spark.tables.rows import LocalRows, Rows, SparkRows
 from sspc_spark.tables.table import ID, KEY
 
+_SPANS_OF_A_BATCH, _MOST_SPANS = 8, 2000
+
 
 def id_text(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Distinct ids of any one type as distinct strings. The parts of a struct are joined by |."""
@@ -58,6 +60,36 @@ def hash_ids(parts: Sequence[pa.Array]) -> np.ndarray:
     running = np.zeros(len(letters) + 1, np.uint64)
     np.cumsum(lots(np.arange(lengths.max()), 1)[places] * letters, out=running[1:])
     return lots(np.diff(running[ends]).view(np.int64), 0)
+
+
+def id_spans(parts: Sequence[pa.Array]) -> np.ndarray | None:
+    """A few spans (lowest, highest) around integer ids that are distinct; None for other ids.
+
+    Where no two batches' spans meet, as in files written in order, no shuffle need seek repeats.
+    """
+    if len(parts) != 1 or not pa.types.is_integer(parts[0].type) or parts[0].null_count:
+        return None
+    ids = np.sort(parts[0].to_numpy().astype(np.int64))
+    return _apart(ids, ids, _SPANS_OF_A_BATCH)
+
+
+def merge_spans(a: np.ndarray | None, b: np.ndarray | None) -> np.ndarray | None:
+    if a is None or b is None:
+        return None
+    both = np.concatenate([a, b])
+    lows, highs = both[np.argsort(both[:, 0])].T
+    return _apart(lows, highs, _MOST_SPANS)
+
+
+def _apart(lows: np.ndarray, highs: np.ndarray, most: int) -> np.ndarray | None:
+    """Ascending spans, joined across all but their widest gaps; None if any two meet."""
+    if (lows[1:] <= highs[:-1]).any():
+        return None
+    gaps = (lows[1:] - highs[:-1]).view(np.uint64)
+    cuts = np.flatnonzero(gaps > 1)
+    if len(cuts) >= most:
+        cuts = np.sort(cuts[np.argpartition(gaps[cuts], 1 - most)[1 - most :]])
+    return np.c_[lows[np.r_[0, cuts + 1]], highs[np.r_[cuts, -1]]]
 
 
 def keyed(rows: Rows, pins: Pins, names: Sequence[str]) -> Rows:

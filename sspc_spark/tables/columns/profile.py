@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sspc_spark.compute.sampling import lots
 from sspc_spark.errors import UserError
 from sspc_spark.tables.columns.numbers import blanked, missing_numbers, read_numbers
-from sspc_spark.tables.ids import hash_ids, holds_integers, is_blank
+from sspc_spark.tables.ids import hash_ids, holds_integers, id_spans, is_blank, merge_spans
 from sspc_spark.tables.raw import POSITION, Raw, cell_field
 from sspc_spark.tables.rows import LocalRows
 
@@ -46,6 +46,7 @@ class Survey(NamedTuple):
     blanks: dict[int, Word]  # the first row without a value, for each id column that has one
     integers: frozenset[int]  # the id and label columns whose text is integers and no more
     digest: int
+    spans: np.ndarray | None  # if there are any, they prove the ids distinct
 
     def fingerprint(self, features: Sequence[int]) -> str:
         sums = [self.rows, self.digest, *(self.profiles[column].digest for column in features)]
@@ -95,6 +96,7 @@ def _survey(asked: Questions, batch: pa.RecordBatch) -> Survey:
         {column: Word(int(rows.min()), "") for column, rows in blanks.items() if len(rows)},
         frozenset(column for column in asked.naming if holds_integers(batch[cell_field(column)])),
         int(hashes.sum()),
+        id_spans(list(parts.values())),
     )
 
 
@@ -151,4 +153,5 @@ def _merge_surveys(a: Survey, b: Survey) -> Survey:
         blanks,
         a.integers & b.integers,
         a.digest + b.digest,
+        merge_spans(a.spans, b.spans),
     )

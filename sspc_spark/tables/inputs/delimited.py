@@ -66,14 +66,14 @@ def split_cells(text: str, dialect: Dialect) -> pa.Table:
         table = _split_irregular(text, dialect)
     if dialect.is_arff:
         table = pa.table([_null_for(cells, "?") for cells in table.columns], table.schema)
-    return data_rows(table, dialect.header)
+    return data_rows(table, dialect.headings)
 
 
-def data_rows(table: pa.Table, header: list[str] | None) -> pa.Table:
+def data_rows(table: pa.Table, headings: list[str]) -> pa.Table:
     """Without empty rows, and the repeats of the header that joining files leaves."""
     if all(cells.null_count for cells in table.columns):
         table = table.filter(reduce(pc.or_, (cells.is_valid() for cells in table.columns)))
-    named = [(table[column], name) for column, name in enumerate(header or ()) if name]
+    named = [(cells, name) for cells, name in zip(table.columns, headings, strict=False) if name]
     if named and pc.any(pc.equal(*named[-1])).as_py():
         is_header = reduce(pc.and_, (pc.equal(*pair).fill_null(False) for pair in named))
         if len(read_numbers(pa.array([name for _, name in named])).words):

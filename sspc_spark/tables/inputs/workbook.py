@@ -11,7 +11,7 @@ import pyarrow as pa
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.tables.inputs.delimited import data_rows, with_positions
-from sspc_spark.tables.inputs.header import HEAD_ROWS, find_header, trimmed, without_footer
+from sspc_spark.tables.inputs.header import HEAD_ROWS, find_header, without_footer
 from sspc_spark.tables.raw import Raw, cell_field, find_names, listed
 
 MOST_WORKBOOK_BYTES = 200 * 2**20
@@ -46,10 +46,8 @@ def read_workbook(data: bytes, options: ReadingOptions) -> Raw:
     head = [[_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
     header = find_header(head, options)
     columns = list(zip(*rows[header.first :], strict=True)) or [()] * len(header.headings)
-    cells = pa.table(
-        {cell_field(at): pa.array(_texts(column), pa.string()) for at, column in enumerate(columns)}
-    )
-    cells = data_rows(cells, None if header.row is None else trimmed(head[header.row]))
+    cells = pa.table({cell_field(at): _texts(column) for at, column in enumerate(columns)})
+    cells = data_rows(cells, header.headings)
     untyped = frozenset(range(len(columns)))
     raw = Raw(with_positions(cells), header.headings, untyped, None, notes + header.notes)
     return without_footer(raw, cells.num_rows)
@@ -78,8 +76,8 @@ def _chosen_sheet(workbook: Any, wanted: str | None) -> tuple[Any, list[str]]:
     return tables[0], [note] if others else []
 
 
-def _texts(cells: Sequence[Any]) -> list[str | None]:
-    return [_text(cell) for cell in cells]
+def _texts(cells: Sequence[Any]) -> pa.Array:
+    return pa.array([_text(cell) for cell in cells], pa.string())
 
 
 def _text(cell: Any) -> str | None:

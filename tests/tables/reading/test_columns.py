@@ -1,6 +1,7 @@
 """Ids, the choice of features, far-out values, and reading like data again."""
 
 import json
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from sspc_spark.compute.source import gather
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.tables.columns.profile import ENDS, Questions, survey
-from sspc_spark.tables.ids import id_text
+from sspc_spark.tables.ids import id_spans, id_text, merge_spans
 from sspc_spark.tables.inputs.delimited import with_positions
 from sspc_spark.tables.raw import Raw
 from sspc_spark.tables.reading import read_like
@@ -76,6 +77,20 @@ def test_ids_keep_their_type_and_order_the_rows(read, cells, ids):
     assert rows["id"].to_pylist() == ids
     assert np.all(np.diff(rows["key"]) > 0)
     assert rows["f0"].to_pylist() == [3 - cells.index(str(one)) for one in ids]
+
+
+IDS = st.integers(-60, 60) | st.sampled_from([-(2**63), 2**63 - 1])
+
+
+@given(st.lists(st.lists(IDS, min_size=1, max_size=14), min_size=1, max_size=4))
+def test_spans_never_pass_a_repeated_id(batches):
+    def spans(batches):
+        return reduce(merge_spans, (id_spans([pa.array(batch, pa.int64())]) for batch in batches))
+
+    ids = [one for batch in batches for one in batch]
+    assert spans(batches) is None or len(set(ids)) == len(ids)
+    in_order = np.unique(ids)
+    assert spans(np.array_split(in_order, min(3, len(in_order)))[::-1]) is not None
 
 
 def test_an_id_of_two_columns(read):

@@ -83,7 +83,7 @@ def test_text_files_count_in_name_order_across_splits(spark, on_spark, read, sav
     # As if every executor were lost, and Spark would now split the files otherwise.
     context = spark.sparkContext._jsc
     for stored in set(context.getPersistentRDDs()) - before:
-        context.sc().env().blockManager().master().removeRdd(stored, True)
+        context.sc().unpersistRDD(stored, True)
     assert_same(spread, read(HEADER + lines(range(ROWS)) + "Total;;1;;\r\n", label="label"))
 
 

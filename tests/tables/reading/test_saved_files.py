@@ -44,6 +44,10 @@ def parquet(table):
     return file.getvalue()
 
 
+def quoted_if_spaced(cell):
+    return f'"{cell}"' if " " in str(cell) else str(cell)
+
+
 def with_comma(cell):
     return str(cell).replace(".", ",")
 
@@ -55,12 +59,12 @@ SAVED = {
     "semicolons and decimal commas": text(";", with_comma),
     "tabs": text("\t"),
     "bars": text("|"),
-    "aligned": text("   ", lambda cell: f'"{cell}"' if " " in str(cell) else str(cell)),
+    "aligned": text("   ", quoted_if_spaced),
     "mark and CRLF": "\ufeff" + text(end="\r\n"),
     "CR": text(end="\r"),
     "title": "Sales, by region\nYear,2024\n\n" + text(),
     "title of as many fields": "Sales, returns, and more, by region\n\n" + text(),
-    "NumPy's header": "# " + text(" ", lambda cell: f'"{cell}"'),
+    "NumPy's header": "# " + text(" ", quoted_if_spaced),
     "padded title": "Sales;;;\nExported:;2024;;\n;;;\n" + text(";", with_comma),
     "comments": "# made by a, b, c, d\n# 1,2\n" + text(),
     "separator named": "sep=;\n" + text(";"),
