@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from sspc_spark.density.plan import Outline, Plan, Query
 _STEPS_FOR_A_CLUSTER = 20_000_000
 _ENOUGH_NEIGHBOURS = 100
 _FEWEST_NEIGHBOURS = 20
-_PAIRS = 200_000
-_MOST_ROUNDS = 5
-_FAITHFUL = 0.93  # F1 with the sample's cluster
+_AMPLE = 0.3  # share of a cluster within eps of a member
+_PAIRS = 100_000
+_FAITHFUL = (0.97, 0.95, 0.93, 0.9, 0.9)  # F1 with the sample's cluster, round by round
 _STEP = 2.0  # by which tau moves when the cluster is not the one expected
 
 
@@ -42,14 +43,17 @@ def confirm(plan: Plan, sample: Sample, hills: Sequence[Hill], limits: Limits) -
     by_key = np.argsort(sample.keys)
     keys = sample.keys[by_key]
     waiting = attempts
-    for _ in range(_MOST_ROUNDS):
+    for turn, faithful in enumerate(_FAITHFUL):
         if not waiting:
             break
+        for attempt in waiting:
+            if turn == len(_FAITHFUL) - 1 and attempt.outline is None:
+                attempt.margin = np.inf
         queries = [_query(sample, attempt, limits) for attempt in waiting]
         unsettled = []
         for attempt, outlines in zip(waiting, plan.outlines(queries, keys), strict=True):
             seen = [by_key[np.searchsorted(keys, outline.watched_rows)] for outline in outlines]
-            if not _settles(sample, attempt, outlines, seen, limits):
+            if not _settles(sample, attempt, outlines, seen, 0 if limits.tau else faithful):
                 unsettled.append(attempt)
         waiting = unsettled
     return attempts
@@ -58,43 +62,53 @@ def confirm(plan: Plan, sample: Sample, hills: Sequence[Hill], limits: Limits) -
 def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
     """Carry the hill's density over to all rows, at an eps and tau that are cheap to count."""
     eps, height = hill.eps, hill.height
-    affordable = max(_ENOUGH_NEIGHBOURS, _STEPS_FOR_A_CLUSTER / (len(hill.rows) * sample.weight))
+    steps = _STEPS_FOR_A_CLUSTER * (5 if len(hill.columns) <= 3 else 1)  # trees do well in few
+    affordable = max(_ENOUGH_NEIGHBOURS, steps / (len(hill.rows) * sample.weight))
     if limits.tau is None and height > affordable:
         points = sample.values[list(hill.columns)]
+        distances = np.sort(pair_distances(points, hill.rows, _pairs(), limits.chebyshev))
+        least = limits.eps or _least_eps(points, hill)
         if hill.alone:
-            height = min(height, _FEWEST_NEIGHBOURS + 4 * _noise_height(sample, points, hill))
-        if limits.eps is None and height > affordable:
-            eps, share = _smaller_eps(points, hill, affordable / height, limits.chebyshev)
-            height *= share
+            # No more reach than it needs, or it finds other clusters that pass near.
+            share = _AMPLE / max(_AMPLE, np.mean(distances <= eps)) if len(distances) else 1
+            eps, height = _smaller_eps(distances, eps, height, share, least)
+            height = min(height, _FEWEST_NEIGHBOURS + 4 * _noise_height(sample, points, hill, eps))
+        eps, height = _smaller_eps(distances, eps, height, affordable / height, least)
     return Attempt(hill, eps, limits.tau or max(1, round(height) - 1), 3 * eps + hill.eps / 2)
 
 
-def _noise_height(sample: Sample, points: np.ndarray, hill: Hill) -> float:
+def _noise_height(sample: Sample, points: np.ndarray, hill: Hill, eps: float) -> float:
     """The count that other rows reach around a hill, judged by how near the nearest are."""
     centre = np.nanmedian(points[:, hill.rows], axis=1, keepdims=True)
     with np.errstate(over="ignore", divide="ignore"):
         distances = np.sqrt(((points[:, sample.others([hill.rows])] - centre) ** 2).sum(axis=0))
         nearest = np.sort(distances[distances == distances])[:20]
-        counts = np.arange(1, len(nearest) + 1) * (hill.eps / nearest) ** len(points)
+        counts = np.arange(1, len(nearest) + 1) * (eps / nearest) ** len(points)
     return sample.weight * counts.max(initial=0)
 
 
-def _smaller_eps(
-    points: np.ndarray, hill: Hill, share: float, chebyshev: bool
-) -> tuple[float, float]:
-    """An eps at which members have about this share of their neighbours, and the actual share."""
-    pairs = np.random.default_rng(0).random((2, _PAIRS))
-    distances = np.sort(pair_distances(points, hill.rows, pairs, chebyshev))
-    within = np.searchsorted(distances, hill.eps, "right")
-    if not within:
-        return hill.eps, 1.0
-    # Below the step between a column's values, the cluster would fall apart into slices.
+@cache
+def _pairs() -> np.ndarray:
+    return np.random.default_rng(0).random((2, _PAIRS))
+
+
+def _least_eps(points: np.ndarray, hill: Hill) -> float:
+    """Near the step between a column's values, a cluster falls apart into slices."""
     gaps = [np.diff(np.unique(line[line == line])) for line in points[:, hill.rows]]
-    step = max((np.median(gap) for gap in gaps if len(gap)), default=0)
-    eps = neat(max(distances[min(within - 1, max(30, int(share * within)))], 3 * step))
-    if not 1e-149 < eps < hill.eps:
-        return hill.eps, 1.0
-    return eps, np.searchsorted(distances, eps, "right") / within
+    return 3 * max((float(np.median(gap)) for gap in gaps if len(gap)), default=np.inf)
+
+
+def _smaller_eps(
+    distances: np.ndarray, eps: float, height: float, share: float, least: float
+) -> tuple[float, float]:
+    """An eps at which members have about this share of their neighbours, and the same density."""
+    within = np.searchsorted(distances, eps, "right")
+    if not within or share >= 1:
+        return eps, height
+    smaller = neat(max(distances[min(within - 1, max(30, int(share * within)))], least))
+    if not 1e-149 < smaller < eps:
+        return eps, height
+    return smaller, height * np.searchsorted(distances, smaller, "right") / within
 
 
 def _query(sample: Sample, attempt: Attempt, limits: Limits) -> Query:
@@ -121,7 +135,7 @@ def _settles(
     attempt: Attempt,
     outlines: list[Outline],
     seen: list[np.ndarray],
-    limits: Limits,
+    faithful: float,
 ) -> bool:
     """Keep the best outline so far, and either be content or set up the next attempt."""
     expected = attempt.hill.rows
@@ -131,12 +145,12 @@ def _settles(
         outline, rows = outlines[matches.index(match)], seen[matches.index(match)]
         too_large = len(rows) > len(expected)
         if not is_exact(outline):
-            attempt.margin = np.inf
-            if match > _FAITHFUL or limits.tau is not None:
+            if match >= faithful:
+                attempt.margin *= 3
                 return False
         elif match > attempt.match:
             attempt.match, attempt.outline, attempt.rows = match, outline, np.sort(rows)
-    if match > _FAITHFUL or limits.tau is not None:
+    if attempt.match >= faithful:
         return True
     tau = attempt.tau
     if too_large:
@@ -147,4 +161,8 @@ def _settles(
         attempt.tau = round((attempt.too_low * attempt.too_high) ** 0.5)
     else:
         attempt.tau = max(1, round(tau * _STEP if too_large else tau / _STEP))
-    return attempt.tau in (attempt.too_low, attempt.too_high)
+    if attempt.tau not in (attempt.too_low, attempt.too_high):
+        return False
+    hidden = attempt.outline is None and attempt.margin < np.inf
+    attempt.margin = np.inf
+    return not hidden

@@ -12,7 +12,6 @@ from sspc_spark.compute.jit import kernel
 from sspc_spark.density.concise.ground import POINT_BITS, Ground
 
 _LOWEST_TOP = 7  # rows
-_SHALLOWEST = 0.12  # however sure a dip is, it is no valley unless it is this share of the root
 _AS_GOOD = 0.01  # in F1
 
 
@@ -20,6 +19,7 @@ class Terms(NamedTuple):
     """What a cut must satisfy, in the ground's rows."""
 
     valley: float  # the dip, in square roots of heights, that ends a hill; inf allows any cut
+    depth: float  # and the least share of the root of the hill's height that such a dip must take
     height: int  # the only height allowed, or 0
     fewest_cores: float
     recall: float  # the weight of missing a row of the group; that of taking another is the rest
@@ -32,7 +32,8 @@ class Cut(NamedTuple):
     top: int
     saddle: int  # the height at which the next hill joins
     rival: int  # a point on that hill, or -1
-    lowest: int  # the least height that matches as well
+    lowest: int  # the range of heights that match as well
+    highest: int
 
 
 @kernel
@@ -100,7 +101,7 @@ def best_cut(
     for point in range(size):
         if rungs[centre, point] > rung and ground.wanted[point] and heights[point] > heights[start]:
             start = point
-    valley = max(valley, _SHALLOWEST * np.sqrt(heights[start]))
+    valley = max(valley, terms.depth * np.sqrt(heights[start]))
     path, reached = np.empty(size, np.int32), np.empty(size, np.int32)
     steps, peak, rival = _flood(rungs, rung, heights, start, path, reached, valley)
     if valley == np.inf:
@@ -124,7 +125,7 @@ def best_cut(
         if ends_here and floors[step] >= max(2, terms.height) and cores >= terms.fewest_cores:
             allowed[step], best = True, max(best, matches[step])
     if best == 0:
-        return Cut(0.0, 0.0, 0, 0, 0, -1, 0)
+        return Cut(0.0, 0.0, 0, 0, 0, -1, 0, 0)
 
     # The middle of the heights that do as well is the likeliest to hold on all rows.
     for step in range(steps):
@@ -140,7 +141,9 @@ def best_cut(
         state[path[step]] = 2
     leeway = (np.sqrt(upper) - np.sqrt(lower)) / np.sqrt(top)
     merit = matches[last] + 2 * _AS_GOOD * leeway
-    return Cut(merit, _matches(ground, reached, 0.5)[last], height, top, saddle, rival, lower)
+    return Cut(
+        merit, _matches(ground, reached, 0.5)[last], height, top, saddle, rival, lower, upper
+    )
 
 
 @kernel

@@ -7,7 +7,8 @@ from sspc_spark.density.concise.sample import Sample
 from sspc_spark.density.concise.settle import Finding
 from sspc_spark.density.concise.terrain import ANY_CUT, Hill, Limits, Terrain
 
-_SHRINK = 0.75
+_SHRINK = 0.8
+_RECOGNISABLE = 0.6
 
 
 def refitted(sample: Sample, finding: Finding, limits: Limits) -> Finding | None:
@@ -22,12 +23,12 @@ def refitted(sample: Sample, finding: Finding, limits: Limits) -> Finding | None
         if hills and len(hills[0].rows) > 2 * len(rows):
             break  # with fewer columns it would only spread further
         columns = columns[: int(_SHRINK * len(columns))]
-    if sample.weight > 2 and not (best and best.match > 0.5):
+    if sample.weight > 2 and not (best and best.match >= _RECOGNISABLE):
         # The sample is too thin to tell, so all rows must.
         eps = limits.eps or finding.hill.eps
         height = finding.hill.height * min(1, eps / finding.hill.eps) ** len(finding.hill.columns)
-        best = finding.hill._replace(eps=eps, height=max(5, height), alone=False)
-    return None if best is None else Finding(best, finding.rows)
+        best = finding.hill._replace(eps=eps, height=max(5, height), match=1.0, alone=False)
+    return None if best is None or best.match < _RECOGNISABLE else Finding(best, finding.rows)
 
 
 def _by_contrast(sample: Sample, columns: tuple[int, ...], rows: np.ndarray) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from sspc_spark.compute.jit import kernel
 from sspc_spark.density.distance import widen
 
+SHAPED_COLUMNS = 3  # in up to this many, clusters may be curved
 POINT_BITS = 12  # a ground never has more points than these bits can number
 
 _MOST_POINTS = 1_200
@@ -36,7 +37,9 @@ def radii_for(points: np.ndarray, rows: np.ndarray, chebyshev: bool) -> np.ndarr
     distances.sort()
     if not len(distances):
         return distances
-    fewest = _FEWEST_NEIGHBOURS * (2 if len(points) <= 3 else 1)  # curves break up by chance
+    fewest = _FEWEST_NEIGHBOURS * (
+        2 if len(points) <= SHAPED_COLUMNS else 1
+    )  # curves break up by chance
     least = min(0.5, fewest / min(len(rows), _MOST_MEMBERS))
     radii = {distances[int(share * len(distances))] for share in _PAIR_SHARES if share >= least}
     if 0 in radii:  # equal rows: half of the way to the nearest other row

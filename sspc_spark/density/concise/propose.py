@@ -7,18 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.density.concise.gaussian import are_near_copies, beats_one_gaussian
+from sspc_spark.density.concise.ground import SHAPED_COLUMNS
 from sspc_spark.density.concise.partition import parts_of
 from sspc_spark.density.concise.sample import Sample
-from sspc_spark.density.concise.score import (
-    SHAPED_COLUMNS,
-    Claim,
-    choose,
-    claim_of,
-    is_only_correlation,
-)
+from sspc_spark.density.concise.score import Claim, choose, claim_of, is_only_correlation
 from sspc_spark.density.concise.starts import Start, inner_start, levels_of, pair_starts
 from sspc_spark.density.concise.terrain import FAINT_VALLEY, Hill, Limits, Terrain
-from sspc_spark.density.concise.traits import find_traits, grow
+from sspc_spark.density.concise.traits import Traits, columns_of, grow, inside, traits_of
 
 ALIKE = 0.9  # F1 at which two sets of rows are the same group
 
@@ -29,6 +24,7 @@ _HUNCHES = 2  # starts that are followed without evidence, of which small tables
 _PARTED_COLUMNS = 64
 _UNEXPLAINED = 5, 0.02  # nats, and nats for each row
 _EVERYTHING = 0.9
+_TIGHT = 0.2  # of a column's span
 _OUTGROWN = 1.5
 FULL = True
 THIN = 0.5
@@ -62,9 +58,7 @@ def propose(sample: Sample, limits: Limits, counts: Counter[str]) -> list[Candid
 
 def is_plain(candidate: Candidate) -> bool:
     """Whether there is no doubt where the cluster ends."""
-    hill, claim = candidate
-    first, last = claim.traits.first[claim.columns], claim.traits.last[claim.columns]
-    return hill.alone or claim.shaped or claim.clear or bool((first == last).all())
+    return candidate.hill.alone or candidate.claim.is_plain
 
 
 class _Search:
@@ -126,8 +120,8 @@ class _Search:
         columns = sorted(list(self.dependent)[:_PARTED_COLUMNS])
         for rows in parts_of(self.sample, np.array(columns)):
             if len(rows) > 4:
-                own = find_traits(self.sample.codes, self.sample.bins, rows).saving.nonzero()[0]
-                self._climb(tuple(own.tolist()), rows)
+                own = columns_of(traits_of(self.sample, rows))
+                self._climb(own, rows)
                 if FULL or len(own) < 2:
                     self._climb(tuple(columns), rows)
 
@@ -142,8 +136,7 @@ class _Search:
     def _follow(self, start: Start) -> None:
         sample = self.sample
         fresh = ~self.explained[list(start.columns)].all(axis=0)
-        found, rows = grow(sample.values, sample.codes, sample.bins, start.rows, fresh)
-        columns = tuple(found.tolist())
+        columns, rows = grow(sample, start.rows, fresh)
         if len(columns) < len(start.columns):
             columns, rows = start.columns, start.rows
         _mark(self.tried, start.columns, start.rows)
@@ -175,18 +168,23 @@ class _Search:
                 if all(self.sample.match(hill.rows, other.rows) < ALIKE for other in hills)
                 and beats_one_gaussian(self.sample, np.array(columns), hill.rows, whole.rows)
             ]
-        if len(columns) <= SHAPED_COLUMNS and not (whole.alone and whole.match > 0.97):
-            if (
-                len(hills) == 1
-                and hills[0] is whole
-                and claim_of(self.sample, columns, whole.rows).shaped
-            ):
-                hills = [terrain.shape() or whole]
         del terrain
         for hill in hills:
+            if len(columns) <= SHAPED_COLUMNS and not (hill.sharp and hill.match > 0.97):
+                hill = self._completed(hill)
             self._consider(hill, len(rows), steps - 1)
             if len(hill.rows) < ALIKE * len(whole.rows) and len(hill.rows) < ALIKE * len(rows):
                 self._climb(columns, np.setdiff1d(rows, hill.rows, assume_unique=True), steps - 1)
+
+    def _completed(self, hill: Hill) -> Hill:
+        """Follow a curved cluster to its ends."""
+        for _ in range(_MOST_STEPS):
+            if not claim_of(self.sample, hill.columns, hill.rows).shaped:
+                break
+            hill = Terrain(self.sample, hill.columns, hill.rows, self.limits).shape() or hill
+            if hill.match > 0.97:
+                break
+        return hill
 
     def _consider(self, hill: Hill, asked: int, steps: int) -> None:
         sample, columns = self.sample, hill.columns
@@ -195,8 +193,8 @@ class _Search:
             and not sample.bins.modes[list(columns)].any()
         ):
             return
-        traits = find_traits(sample.codes, sample.bins, hill.rows)
-        own = tuple(traits.saving.nonzero()[0].tolist())
+        traits = traits_of(sample, hill.rows)
+        own = columns_of(traits)
         _mark(self.tried, columns, hill.rows)
         if (
             len(hill.rows) >= (_OUTGROWN if len(columns) > SHAPED_COLUMNS else 1.2) * asked
@@ -205,20 +203,34 @@ class _Search:
             return
         claim = claim_of(sample, columns, hill.rows, traits)
         if claim.worth > 0 and claim.savings.all() and not is_only_correlation(sample, claim):
-            self.found.append(Candidate(hill, claim._replace(clear=self._is_clear(hill))))
+            self.found.append(Candidate(hill, claim._replace(clear=self._is_clear(hill, traits))))
             _mark(self.explained, columns, hill.rows)
-        if own != columns:
+            self._loosen(hill, traits, steps)
+        if own != columns and not (claim.shaped and len(own) < 2):
             self._climb(own, hill.rows, steps)
         if len(columns) == SHAPED_COLUMNS and (claim.shaped or len(own) < 2):
             for fewer in combinations(columns, 2):
                 if claim_of(sample, fewer, hill.rows, traits).worth > max(0, claim.worth):
                     self._climb(fewer, hill.rows, steps)
 
-    def _is_clear(self, hill: Hill) -> bool:
-        return (
-            hill.match > ALIKE
-            and self.sample.bins.modes[list(hill.columns)].any(axis=1).mean() > 0.5
-        )
+    def _loosen(self, hill: Hill, traits: Traits, steps: int) -> None:
+        """A column of codes cuts any cluster into slices, so look for the cluster that was cut."""
+        columns = np.array(hill.columns)
+        coded = traits.width[columns] == 0
+        if len(columns) > SHAPED_COLUMNS and coded.any():
+            missed = ~inside(self.sample, traits, columns)
+            beside = missed & (missed.sum(axis=0) == 1)
+            at = (beside.sum(axis=1) * coded).argmax()
+            if coded[at] and beside[at].sum() > len(hill.rows) / 2:
+                rows = np.union1d(hill.rows, beside[at].nonzero()[0])
+                self._climb(columns_of(traits_of(self.sample, rows)), rows, steps)
+
+    def _is_clear(self, hill: Hill, traits: Traits) -> bool:
+        columns = list(hill.columns)
+        tight = (traits.width[columns] > 0) & (traits.width[columns] < _TIGHT)
+        spike = (traits.width[columns] < _TIGHT / 2) & (traits.first[columns] > 0)
+        telltale = tight & (hill.sharp | spike | self.sample.bins.modes[columns].any(axis=1))
+        return bool(hill.match > ALIKE and telltale.mean() > 0.5)
 
     def _is_new(self, columns: tuple[int, ...], rows: np.ndarray) -> bool:
         earlier = self.visited.setdefault(columns, [])

@@ -26,6 +26,7 @@ class Bins(NamedTuple):
     low: np.ndarray  # columns × BINS: the least and greatest value, as shares of that span
     high: np.ndarray
     below: np.ndarray  # columns × (BINS + 1): the rows in earlier bins
+    absent: np.ndarray  # for each column: whether its lowest value means "none", as in "not bought"
     modes: np.ndarray  # columns × BINS: each bin's mode, numbered from 0 between valleys
 
 
@@ -113,9 +114,21 @@ def _binned(values: np.ndarray) -> tuple[np.ndarray, Bins]:
     width = len(values)
     low, high = np.zeros((2, width, BINS))
     below, modes = np.zeros((width, BINS + 1), np.int64), np.zeros((width, BINS), np.int64)
-    bins = Bins(np.zeros(width, np.int64), np.zeros(width), np.ones(width), low, high, below, modes)
+    bins = Bins(
+        np.zeros(width, np.int64),
+        np.zeros(width),
+        np.ones(width),
+        low,
+        high,
+        below,
+        np.zeros(width, bool),
+        modes,
+    )
     codes = np.full(values.shape, BINS, np.uint8)
     _bin_columns(values, np.argsort(values, axis=1), codes, bins)
+    lowest = below[:, 1] / np.maximum(1, below.max(axis=1))
+    is_sparse = np.mean(lowest[bins.count > 1] > 0.6) > 0.5 if bins.count.max() > 1 else False
+    bins.absent[:] = (high[:, 0] == low[:, 0]) & (lowest > (0.5 if is_sparse else 0.85))
     return codes, bins
 
 

@@ -8,6 +8,7 @@ and of the intervals. Each cell counts once, for the cluster that saves most on 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,14 @@ from sspc_spark.density.concise.gaussian import (
     beats_one_gaussian,
     correlation_saving,
 )
-from sspc_spark.density.concise.sample import BINS, Bins, Sample, take_sample
-from sspc_spark.density.concise.traits import Traits, find_traits
+from sspc_spark.density.concise.ground import SHAPED_COLUMNS
+from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins, Sample, take_sample
+from sspc_spark.density.concise.traits import Traits, traits_of
 
-SHAPED_COLUMNS = 3  # in up to this many, a cluster may be described cell by cell on a grid
-
-_LEAST_SHAPE = 0.1  # nats that a member's columns tell of each other
+_LEAST_SHAPE = 0.1  # nats that the columns of a member tell of each other
+_TIGHT = 0.12  # share of the span; a cluster so narrow in all its columns needs no grid
+_HANDICAP = 0.3  # without one, a blur of several groups is chosen first and shuts them out
+_LEAST_CROWDING = 1.0
 _LARGEST_SHAPE = 0.85  # share of the rows; more is the table's own shape, and no cluster in it
 # A cluster must add this share of what it saves alone, or else so many nats for each member.
 _NEW_SHARE = 0.5
@@ -43,7 +46,12 @@ class Claim(NamedTuple):
     cost: float  # nats to name the columns and the intervals
     traits: Traits
     shaped: bool = False  # described on a grid, not by intervals
-    clear: bool = False  # valleys show in most of its columns
+    clear: bool = False  # it has a sharp edge, or valleys show in most of its columns
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is no doubt where the cluster ends."""
+        return self.shaped or self.clear or not self.traits.width[self.columns].any()
 
     @property
     def worth(self) -> float:
@@ -73,23 +81,24 @@ def claim_of(
     chosen, width = np.array(columns, dtype=np.int64), len(sample.codes)
     cost = math.log(math.comb(width, len(chosen))) + len(chosen) * math.log(1 + len(rows))
     if traits is None:
-        traits = find_traits(sample.codes, sample.bins, rows)
+        traits = traits_of(sample, rows)
     if not 0 < len(rows) < sample.rows:
         return Claim(chosen, rows, np.zeros(len(chosen)), cost, traits)
     savings, share = traits.saving[chosen], len(rows) / sample.rows
     gross = float(savings.sum())
     crowding = gross + math.log(share)
     net = _net_saving(share, crowding)
-    if 1 < len(chosen) <= SHAPED_COLUMNS and share < _LARGEST_SHAPE and sample.is_measured(chosen):
-        everyone = np.arange(sample.rows)
-        on_grid = _crowding_on_grid(sample.codes, sample.bins, chosen, rows, everyone)
+    may_curve = 1 < len(chosen) <= SHAPED_COLUMNS and share < _LARGEST_SHAPE
+    if (
+        may_curve
+        and not (savings.all() and traits.width[chosen].max() < _TIGHT)
+        and sample.is_measured(chosen)
+    ):
+        on_grid = partial(_crowding_on_grid, sample.codes, sample.bins, chosen, rows)
         # What remains around other clusters is crowded too, but has no shape of its own.
-        if (
-            on_grid > crowding
-            and _crowding_on_grid(sample.codes, sample.bins, chosen, rows, rows) > _LEAST_SHAPE
-        ):
-            shaped = _net_saving(share, on_grid - correlation_saving(sample, chosen))
-            if shaped > net:
+        if on_grid(rows) > _LEAST_SHAPE:
+            crowding = on_grid(np.arange(sample.rows)) - correlation_saving(sample, chosen)
+            if shaped := _net_saving(share, crowding):
                 evenly = np.full(len(chosen), shaped / len(chosen))
                 return Claim(chosen, rows, evenly, cost, traits, shaped=True)
     return Claim(chosen, rows, savings * (net / gross if net else 0), cost, traits)
@@ -99,6 +108,9 @@ def is_only_correlation(sample: Sample, claim: Claim) -> bool:
     """Whether the rows are crowded only as any part of one correlated cloud is."""
     if claim.shaped or sample.bins.modes[claim.columns].any():
         return False
+    crowding = claim.traits.saving[claim.columns].sum() + math.log(len(claim.rows) / sample.rows)
+    if crowding < _LEAST_CROWDING and sample.bins.count[claim.columns].max() <= FEW_VALUES:
+        return True  # each combination of codes is a hill, so that alone says nothing
     return are_near_copies(sample, claim.columns) or not beats_one_gaussian(
         sample, claim.columns, claim.rows, np.arange(sample.rows)
     )
@@ -173,23 +185,30 @@ class Ledger:
     def enter(self, claim: Claim) -> None:
         _add(self.saved, claim.columns, claim.rows, claim.savings, True)
 
-    def has_room_for(self, claim: Claim) -> bool:
-        """Whether a good part of its cells in some column is still unclaimed."""
-        return bool((self.saved[claim.rows[:, None], claim.columns] == 0).mean(axis=0).max() > 0.25)
+    def room_for(self, claim: Claim) -> tuple[float, float]:
+        """The share of its rows that are unclaimed in all its columns, and in its freest one."""
+        free = self.saved[claim.rows[:, None], claim.columns] == 0
+        return free.all(axis=1).mean(), free.mean(axis=0).max()
 
     def gain(self, claim: Claim) -> float:
         return _add(self.saved, claim.columns, claim.rows, claim.savings, False) - claim.cost
 
 
-def _by_gain(ledger: Ledger, claims: Sequence[Claim]) -> Iterator[tuple[int, float]]:
-    """Again and again, the claim that would add most to the ledger as it then stands."""
-    bounds = [(-claim.worth, at) for at, claim in enumerate(claims) if claim.worth > 0]
+def _by_gain(
+    ledger: Ledger, claims: Sequence[Claim], handicap: float = 0
+) -> Iterator[tuple[int, float]]:
+    """Again and again, the claim that would add most to the ledger as it then stands.
+
+    Gains are compared after dividing by the number of members to the power `handicap`.
+    """
+    weights = [max(1, len(claim.rows)) ** -handicap for claim in claims]
+    bounds = [(-claim.worth * weights[at], at) for at, claim in enumerate(claims)]
     heapq.heapify(bounds)
-    while bounds:
+    while bounds and bounds[0][0] < 0:
         at = heapq.heappop(bounds)[1]
         gain = ledger.gain(claims[at])
-        if gain > 0 and bounds and gain < -bounds[0][0]:  # gains only fall: old ones are bounds
-            heapq.heappush(bounds, (-gain, at))
+        if bounds and -gain * weights[at] > bounds[0][0]:  # gains only fall: old ones are bounds
+            heapq.heappush(bounds, (-gain * weights[at], at))
         elif gain > 0:
             yield at, gain
 
@@ -198,22 +217,48 @@ def _adds_enough(ledger: Ledger, claim: Claim, gain: float) -> bool:
     """On a large sample any slight variant saves something, so a fair part must be new."""
     if gain > _NEW_SHARE * claim.worth:
         return True
-    if claim.clear and ledger.has_room_for(claim):
-        return gain > _NEW_NATS_IF_CLEAR * len(claim.rows)
+    if claim.clear:
+        new_rows, new_cells = ledger.room_for(claim)
+        if new_rows > _LEAST_NEW_SHARE:
+            return gain > 0
+        if new_cells > _LEAST_NEW_SHARE:
+            return gain > _NEW_NATS_IF_CLEAR * len(claim.rows)
     return gain > max(_NEW_NATS * len(claim.rows), _LEAST_NEW_SHARE * claim.worth)
+
+
+def _is_piece_of(claim: Claim, shape: Claim) -> bool:
+    if (claim.clear and not claim.shaped) or len(claim.rows) > 0.7 * len(shape.rows):
+        return False
+    shared = np.isin(shape.columns, claim.columns).sum()
+    nested = shared == min(len(shape.columns), len(claim.columns))
+    return nested and np.isin(claim.rows, shape.rows, kind="table").mean() > 0.8
+
+
+def _retells(claim: Claim, earlier: Sequence[Claim], memberships: np.ndarray) -> bool:
+    """Where groups blur, many subspaces tell of the same rows. Only refining one is news."""
+    if claim.is_plain:
+        return False
+    return np.median(memberships[claim.rows]) >= 2 or any(
+        np.isin(other.columns, claim.columns).mean() < 0.5
+        and np.isin(claim.rows, other.rows, kind="table").mean() > 0.3
+        for other in earlier
+    )
 
 
 def choose(sample: Sample, claims: Sequence[Claim]) -> list[int]:
     """Positions of the few claims that together save most."""
-    ledger, chosen = Ledger(sample), []
-    for at, gain in _by_gain(ledger, claims):
-        if _adds_enough(ledger, claims[at], gain):
-            ledger.enter(claims[at])
+    ledger, memberships = Ledger(sample), np.zeros(sample.rows, int)
+    chosen: list[int] = []
+    shapes = [claim for claim in claims if claim.shaped]
+    for at, gain in _by_gain(ledger, claims, _HANDICAP):
+        if any(_is_piece_of(claims[at], shape) for shape in shapes):
+            continue
+        claim, earlier = claims[at], [claims[other] for other in chosen]
+        if _adds_enough(ledger, claim, gain) and not _retells(claim, earlier, memberships):
+            ledger.enter(claim)
             chosen.append(at)
+            memberships[claim.rows] += 1
     # An early choice may have been outdone since, part by part.
-    memberships = np.zeros(sample.rows, int)
-    for at in chosen:
-        memberships[claims[at].rows] += 1
     for at in [at for at in chosen if memberships[claims[at].rows].mean() > 1.25]:
         others = Ledger(sample, [claims[other] for other in chosen if other != at])
         if not _adds_enough(others, claims[at], others.gain(claims[at])):
@@ -228,11 +273,3 @@ def rank(sample: Sample, claims: Sequence[Claim]) -> list[int]:
         ledger.enter(claims[at])
         order.append(at)
     return order + [at for at in range(len(claims)) if at not in order]
-
-
-def total_saving(sample: Sample, claims: Sequence[Claim]) -> float:
-    ledger, saved = Ledger(sample), 0.0
-    for at, gain in _by_gain(ledger, claims):
-        ledger.enter(claims[at])
-        saved += gain
-    return saved / sample.rows

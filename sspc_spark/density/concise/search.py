@@ -9,9 +9,9 @@ import numpy as np
 from sspc_spark.density.concise.confirm import confirm
 from sspc_spark.density.concise.given import refitted
 from sspc_spark.density.concise.profile import in_units, profile_of
-from sspc_spark.density.concise.propose import propose
+from sspc_spark.density.concise.propose import ALIKE, propose
 from sspc_spark.density.concise.sample import Sample, take_sample
-from sspc_spark.density.concise.score import claim_of, rank
+from sspc_spark.density.concise.score import Claim, claim_of, rank
 from sspc_spark.density.concise.settle import Finding, settle
 from sspc_spark.density.concise.terrain import Limits
 from sspc_spark.density.distance import is_chebyshev
@@ -62,7 +62,11 @@ def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limi
         name = outline.query.subspace, outline.first_core
         claim = claim_of(sample, finding.hill.columns, rows)
         faithful = attempt.match > 0.5 and (finding.is_rest or finding.hill.match > 0.5)
-        if name in seen or not (faithful or claim.worth > 0):
+        if (
+            name in seen
+            or any(_repeats(sample, claim, other) for other in claims)
+            or not (faithful or claim.worth > 0)
+        ):
             continue
         seen.add(name)
         columns = np.array(finding.hill.columns)
@@ -71,3 +75,9 @@ def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limi
         choices.append(Choice(outline, in_units(profile, least, span)))
         claims.append(claim)
     return [choices[at] for at in rank(sample, claims)]
+
+
+def _repeats(sample: Sample, claim: Claim, other: Claim) -> bool:
+    """Two groups can turn out to be one cluster on all rows."""
+    shared = len(set(claim.columns.tolist()) & set(other.columns.tolist()))
+    return 2 * shared > len(claim.columns) and sample.match(claim.rows, other.rows) > ALIKE

@@ -9,10 +9,13 @@ from sspc_spark.density.concise.propose import ALIKE, Candidate, is_plain
 from sspc_spark.density.concise.sample import Sample
 from sspc_spark.density.concise.score import claim_of
 from sspc_spark.density.concise.terrain import ANY_CUT, Hill, Limits, Terrain
-from sspc_spark.density.concise.traits import find_traits, telling_columns
+from sspc_spark.density.concise.traits import columns_of, inside, traits_of
 
 _ROUNDS = 4
-BG = 0.4
+_BROADER = 2.5
+_CROWD = 0.4  # share of the rows
+_RECOGNISABLE = 0.75
+_ENOUGH_COLUMNS = 3
 _FEWEST_IN_BACKGROUND = 30
 _RECALL = 0.6
 _RECALL_OF_THE_REST = 0.95
@@ -32,7 +35,7 @@ def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Find
         return []
     left = sample.others(hill.rows for hill, _ in chosen)
     background = left if len(left) >= _FEWEST_IN_BACKGROUND else np.arange(sample.rows)
-    hills = [_trimmed(sample, candidate, background, limits) for candidate in chosen]
+    hills = [_against(sample, candidate, background, limits) for candidate in chosen]
     findings = [Finding(hill, hill.rows) for hill in hills]
     if not all(map(is_plain, chosen)):
         *groups, left = _shared_out(sample, hills, left)
@@ -40,35 +43,56 @@ def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Find
             finding if claim.shaped else _extended(sample, finding.hill, rows, limits)
             for finding, rows, (_, claim) in zip(findings, groups, chosen, strict=True)
         ]
-    rest = _rest(sample, hills, left, limits)
+    # Beside clear clusters, a much broader crowd is only their background.
+    widths = [np.median(claim.traits.width[claim.columns]) for _, claim in chosen]
+    broadest = (
+        _BROADER * max(widths)
+        if all(claim.is_plain for _, claim in chosen) and max(widths)
+        else np.inf
+    )
+    rest = _rest(sample, hills[0], left, broadest, limits)
     return [*findings, rest] if rest else findings
 
 
 def _is_background(sample: Sample, candidate: Candidate, chosen: list[Candidate]) -> bool:
     """Whether it is a broad crowd of other clusters' rows, which are just ordinary here."""
     hill, claim = candidate
-    if len(hill.rows) < BG * sample.rows:
+    if len(hill.rows) < _CROWD * sample.rows:
         return False
     if (
         claim.shaped
         and np.linalg.det(np.corrcoef(sample.places(claim.columns)[:, hill.rows])) > 0.1
     ):
         return False
-    columns, traits, bins = claim.columns, claim.traits, sample.bins
-    widths = bins.high[columns, traits.last[columns]] - bins.low[columns, traits.first[columns]]
     unclaimed = sample.others(other.hill.rows for other in chosen if other is not candidate)
-    return (claim.shaped or widths.mean() > 0.25) and np.isin(hill.rows, unclaimed).mean() < 0.6
+    return (claim.shaped or claim.traits.width[claim.columns].mean() > 0.25) and np.isin(
+        hill.rows, unclaimed
+    ).mean() < 0.6
 
 
-def _trimmed(sample: Sample, candidate: Candidate, background: np.ndarray, limits: Limits) -> Hill:
-    """Without the columns in which the cluster merely lies where unclustered rows do."""
+def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limits: Limits) -> Hill:
+    """The cluster in just the columns that tell it from the background.
+
+    A place that it shares with many other rows is a trait if those are other clusters, but not if
+    it is simply where the column's values usually are.
+    """
     hill, claim = candidate
-    telling = telling_columns(sample.codes, claim.traits, background).tolist()
-    columns = tuple(column for column in telling if column in hill.columns)
-    if claim.shaped or not 0 < len(columns) < len(hill.columns):
+    if claim.shaped:
         return hill
-    trimmed = Terrain(sample, columns, hill.rows, limits).hills()
-    return trimmed[0] if trimmed and trimmed[0].match > ALIKE else hill
+    traits = traits_of(sample, hill.rows, shared_too=True)
+    widths = claim.traits.width[claim.columns]
+    narrow = (traits.saving > 0) & (traits.width > 0) & (traits.width < 1.5 * np.median(widths))
+    narrow[claim.columns] = True
+    columns = narrow.nonzero()[0]
+    usual = inside(sample, traits, columns)[:, background].mean(axis=1)
+    held, shared = traits.held[columns], traits.shared[columns]
+    telling = (traits.width[columns] == 0) | (usual < held / 2) | (shared < held / 3)
+    if telling.sum() < _ENOUGH_COLUMNS:
+        telling |= claim.traits.saving[columns] > 0
+    if (own := tuple(columns[telling].tolist())) == hill.columns:
+        return hill
+    hills = Terrain(sample, own, hill.rows, limits).hills()
+    return hills[0] if hills and hills[0].match > ALIKE else hill
 
 
 def _shared_out(sample: Sample, hills: list[Hill], left: np.ndarray) -> list[np.ndarray]:
@@ -96,22 +120,27 @@ def _extended(sample: Sample, hill: Hill, rows: np.ndarray, limits: Limits) -> F
     if len(wanted) > 1.03 * len(hill.rows):
         for wider in Terrain(sample, hill.columns, wanted, limits).hills(ANY_CUT, _RECALL)[:1]:
             hits = len(np.intersect1d(wider.rows, wanted, assume_unique=True))
-            if hits > len(hill.rows) and wider.match > 0.6:
+            if hits > len(hill.rows) and wider.match > _RECOGNISABLE:
                 hill = wider
     return Finding(hill, rows)
 
 
-def _rest(sample: Sample, hills: list[Hill], rows: np.ndarray, limits: Limits) -> Finding | None:
+def _rest(
+    sample: Sample, first: Hill, rows: np.ndarray, broadest: float, limits: Limits
+) -> Finding | None:
     """The rows that no cluster describes, if they too are a group and not just background."""
     if len(rows) < max(5, limits.fewest_cores / sample.weight):
         return None
-    traits = find_traits(sample.codes, sample.bins, rows)
-    columns = tuple(traits.saving.nonzero()[0].tolist())
+    traits = traits_of(sample, rows)
+    columns = columns_of(traits)
+    if broadest < np.inf and not (columns and np.median(traits.width[list(columns)]) < broadest):
+        return None
     if columns and claim_of(sample, columns, rows, traits).worth > 0:
         # Thin outskirts are a cluster only together with the dense ones that they surround.
-        around = Terrain(sample, columns, rows, limits).hills(ANY_CUT, _RECALL_OF_THE_REST)
+        terrain = Terrain(sample, columns, rows, limits)
+        around = [hill for hill in terrain.hills() if hill.match > ALIKE]
+        around = around or terrain.hills(ANY_CUT, _RECALL_OF_THE_REST)
         return Finding(around[0], rows, True) if around else None
-    first = hills[0]
     if len(rows) < len(first.rows) or not sample.is_measured(first.columns):
         return None
     # With nothing to say for itself, it must be the other side of the first cluster's valley.

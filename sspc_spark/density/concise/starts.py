@@ -1,4 +1,4 @@
-"""Where to begin looking: windows on two columns that hold more rows than chance would put there."""
+"""Where to begin looking: windows on two columns that hold more rows than chance explains."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -123,7 +123,7 @@ def _scan_pairs(
                 for level in range(height):
                     rest -= table[level, across]
                 table[commonest, across] = rest
-            evidence = _best_window(table, height, breadth, levels.xlogx, sums, window)
+            evidence = _best_window(table, height, breadth, levels.xlogx, sums, window, False)
             weakest = 0
             for place in range(_PARTNERS):
                 if found[one, place, 0] < found[one, weakest, 0]:
@@ -147,7 +147,9 @@ def _scan_members(levels: Levels, rows: np.ndarray) -> np.ndarray:
             table[0, levels.codes[column, row]] += 1
             table[1, levels.codes[column, row]] -= 1
         breadth = levels.count[column]
-        found[column, 0] = _best_window(table, -2, breadth, levels.xlogx, sums, found[column, 1:])
+        found[column, 0] = _best_window(
+            table, 2, breadth, levels.xlogx, sums, found[column, 1:], True
+        )
     return found
 
 
@@ -159,16 +161,19 @@ def _best_window(
     xlogx: np.ndarray,
     sums: np.ndarray,
     window: np.ndarray,
+    members_only: bool,
 ) -> float:
-    """Write the most crowded window of a table, and return the evidence of dependence."""
-    members_only = height < 0
-    height = abs(height)
+    """Write the most crowded window of a table, and return the evidence of dependence.
+
+    With `members_only` the table has two lines, a cluster and all other rows.
+    """
     for level in range(height):
         running = 0
         for across in range(breadth):
             running += table[level, across]
             sums[level + 1, across + 1] = sums[level, across + 1] + running
     total = sums[height, breadth]
+    widest = _WIDEST * len(xlogx)
     best, spread_out, windows, previous = 0.0, -np.inf, 0, (0, 0)
     for scale in range(4, 0, -1):
         tall, wide = max(1, height >> scale), max(1, breadth >> scale)
@@ -180,13 +185,13 @@ def _best_window(
         for top in range(0, 1 if members_only else height - tall + down, down):
             bottom = min(top + tall, height)
             band = sums[bottom, breadth] - sums[top, breadth]
-            if band == 0 or (band > _WIDEST * total and not members_only):
+            if band == 0 or (band > widest and not members_only):
                 continue
             base = xlogx[total] - xlogx[band] - xlogx[total - band]
             for left in range(0, breadth - wide + along, along):
                 right = min(left + wide, breadth)
                 strip = sums[height, right] - sums[height, left]
-                if strip == 0 or strip > _WIDEST * total:
+                if strip == 0 or strip > widest:
                     continue
                 both = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
                 gain = base - xlogx[strip] - xlogx[total - strip] + xlogx[both]

@@ -10,6 +10,7 @@ import numpy as np
 
 from sspc_spark.density.concise.flood import Cut, Terms, best_cut
 from sspc_spark.density.concise.ground import (
+    SHAPED_COLUMNS,
     centre_of,
     members_of,
     radii_for,
@@ -20,9 +21,12 @@ from sspc_spark.density.concise.ground import (
 from sspc_spark.density.concise.sample import Sample
 
 # The square root of a count has a deviation of one half, whatever the count.
-SURE_VALLEY = 2.5
+SURE_VALLEY = 2.75
 FAINT_VALLEY = 0.5
 ANY_CUT = np.inf
+_SHALLOWEST = 0.12  # however sure, a dip must also take this share of the root
+_SHALLOWEST_IN_A_CURVE = 0.5  # along which chance has many tries
+_LOWEST_CURVE = 20
 
 
 class Limits(NamedTuple):
@@ -43,6 +47,7 @@ class Hill(NamedTuple):
     rows: np.ndarray
     match: float  # with the group that was asked for
     alone: bool  # it would stay the same at any lower height
+    sharp: bool  # or at least from some height to twice that
 
 
 class Terrain:
@@ -66,16 +71,11 @@ class Terrain:
 
     def hills(self, valley: float = SURE_VALLEY, recall: float = 0.5) -> list[Hill]:
         """The hill most like the group, then a smaller one if that spans a valley; or none."""
-        cuts, states = self._cuts(valley, recall)
+        cuts, states = self._cuts(valley, _SHALLOWEST, recall)
         if not any(cut.match for cut in cuts):
             return []
         best = max(range(len(cuts)), key=lambda rung: cuts[rung].merit)
-        splits = [
-            rung
-            for rung, cut in enumerate(cuts)
-            if cut.rival >= 0 and states[best, cut.rival] and not states[rung, cut.rival]
-        ]
-        deepest = sorted(splits, key=lambda rung: cuts[rung].saddle / cuts[rung].top)[:1]
+        deepest = self._splits(cuts, states, best)[:1]
         return [self._hill(rung, cuts[rung], states[rung]) for rung in [best, *deepest]]
 
     def shape(self) -> Hill | None:
@@ -83,22 +83,40 @@ class Terrain:
 
         For a curved cluster the group is only a box around most of it, and a poor guide.
         """
-        cuts, states = self._cuts(SURE_VALLEY, 0.95)
-        best = max((cut.match for cut in cuts), default=0)
-        alike = [rung for rung, cut in enumerate(cuts) if cut.match > 0.85 * best]
+        cuts, states = self._cuts(SURE_VALLEY, _SHALLOWEST_IN_A_CURVE, 0.95)
+        lowest = min(_LOWEST_CURVE, self.ground.wanted.sum() / 2)
+        whole = [
+            rung
+            for rung, cut in enumerate(cuts)
+            if cut.top >= lowest and not self._splits(cuts, states, rung)
+        ]
+        best = max((cuts[rung].match for rung in whole), default=0)
+        alike = [rung for rung in whole if cuts[rung].match > 0.7 * best]
         if not alike:
             return None
         rung = max(alike, key=lambda rung: cuts[rung].top ** 0.5 - 1.5 * cuts[rung].saddle ** 0.5)
         return self._hill(rung, cuts[rung], states[rung])
 
-    def _cuts(self, valley: float, recall: float) -> tuple[list[Cut], np.ndarray]:
+    def _splits(self, cuts: list[Cut], states: np.ndarray, whole: int) -> list[int]:
+        """The rungs at which a deep valley parts the cluster of rung `whole`, deepest first."""
+        depths = {
+            rung: cut.saddle / cut.top
+            for rung, cut in enumerate(cuts)
+            if cut.rival >= 0 and states[whole, cut.rival] and not states[rung, cut.rival]
+        }
+        shallowest = (1 - _SHALLOWEST_IN_A_CURVE) ** 2 if len(self.columns) <= SHAPED_COLUMNS else 1
+        return sorted(
+            (rung for rung in depths if depths[rung] < shallowest), key=depths.__getitem__
+        )
+
+    def _cuts(self, valley: float, depth: float, recall: float) -> tuple[list[Cut], np.ndarray]:
         states = np.zeros((len(self.radii), len(self.rungs)), np.uint8)
         if not self.ground.wanted.any():
             return [], states
         height = 0
         if self.limits.tau is not None:
             valley, height = ANY_CUT, min(2**31, max(1, round((self.limits.tau + 1) / self.each)))
-        terms = Terms(valley, height, self.limits.fewest_cores / self.each, recall)
+        terms = Terms(valley, depth, height, self.limits.fewest_cores / self.each, recall)
         return [
             best_cut(self.rungs, rung, self.ground, self.centre, terms, state)
             for rung, state in enumerate(states)
@@ -112,4 +130,12 @@ class Terrain:
             cores = np.ascontiguousarray(self.ground.points[:, state == 2])
             rows = members_of(self.points, self.near, cores, eps, self.limits.chebyshev)
         alone = cut.rival < 0 and cut.lowest == 2
-        return Hill(self.columns, eps, cut.height * self.each, rows, cut.match, alone)
+        return Hill(
+            self.columns,
+            eps,
+            cut.height * self.each,
+            rows,
+            cut.match,
+            alone,
+            cut.highest >= 2 * cut.lowest,
+        )

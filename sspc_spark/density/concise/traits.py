@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins
+from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins, Sample
 
 # A trait is an interval, or a single value, that holds at least this share of the members
 _HELD = 0.8
@@ -14,8 +14,6 @@ _HELD_BY_ONE_VALUE = 0.6
 _SHARED = 0.6
 _SHARED_BY_ONE_VALUE = 0.7
 _NARROW = 0.25  # nats by which an interval beats an even spread over the column
-_MOSTLY_ABSENT = 2 / 3  # a lowest value this common means "none", which is no trait
-_ENOUGH_TRAITS = 3
 _ROUNDS = 6
 
 
@@ -27,6 +25,7 @@ class Traits(NamedTuple):
     last: np.ndarray
     held: np.ndarray  # its share of the members
     shared: np.ndarray  # its share of the other rows
+    width: np.ndarray  # its share of the column's span
 
 
 @kernel
@@ -39,10 +38,11 @@ def divergence(share: float, expected: float) -> float:
 
 
 @kernel
-def find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray) -> Traits:
+def _find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray, shared_too: bool) -> Traits:
+    """With `shared_too`, intervals count even if most other rows are in them as well."""
     width = len(codes)
     first, last = np.zeros(width, np.int64), np.zeros(width, np.int64)
-    traits = Traits(np.zeros(width), first, last, np.zeros(width), np.zeros(width))
+    traits = Traits(np.zeros(width), first, last, np.zeros(width), np.zeros(width), np.zeros(width))
     below = np.empty(BINS + 2, np.int64)
     for column in range(width):
         below[:] = 0
@@ -51,14 +51,16 @@ def find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray) -> Traits:
         for code in range(BINS):
             below[code + 1] += below[code]
         if 2 * below[BINS] > len(rows):
-            _best_interval(below, bins, column, traits)
+            _best_interval(below, bins, column, shared_too, traits)
         if traits.saving[column] and _is_hollow(below, bins, column, first[column], last[column]):
             traits.saving[column] = 0
     return traits
 
 
 @kernel
-def _best_interval(below: np.ndarray, bins: Bins, column: int, traits: Traits) -> None:
+def _best_interval(
+    below: np.ndarray, bins: Bins, column: int, shared_too: bool, traits: Traits
+) -> None:
     count, everyone = bins.count[column], bins.below[column]
     members, total = below[BINS], everyone[count]
     has_valleys = bins.modes[column, count - 1] > 0
@@ -79,16 +81,19 @@ def _best_interval(below: np.ndarray, bins: Bins, column: int, traits: Traits) -
                 continue
             mass = (everyone[last + 1] - everyone[first]) / total
             shared = (mass * total - inside + 0.5) / (total - members + 1)
-            if shared > (_SHARED * held if width > 0 else _SHARED_BY_ONE_VALUE):
+            if not shared_too and shared > (_SHARED * held if width > 0 else _SHARED_BY_ONE_VALUE):
                 break
-            if width == 0 and first == 0 and mass > _MOSTLY_ABSENT:
+            if last == 0 and bins.absent[column]:
                 break
+            if held < min(_HELD, 2 * mass):
+                continue
             # A column's own peaks would explain a cluster away, so one with valleys is taken flat.
-            expected = min(mass, width + 1 / BINS) if has_valleys else mass
+            expected = min(mass / 1.5, width + 1 / BINS) if has_valleys else mass
             saving = divergence(held, expected)
             if saving > best and divergence(held, width) >= _NARROW:
                 best = traits.saving[column] = saving
                 traits.first[column], traits.last[column] = first, last
+                traits.width[column] = width
                 traits.held[column], traits.shared[column] = (inside + 0.5) / (members + 1), shared
 
 
@@ -108,19 +113,24 @@ def _is_hollow(below: np.ndarray, bins: Bins, column: int, first: int, last: int
     return False
 
 
-def telling_columns(codes: np.ndarray, traits: Traits, background: np.ndarray) -> np.ndarray:
-    """The traits' columns, less those in which the group lies where `background` rows do too."""
-    columns = traits.saving.nonzero()[0]
-    first, last, held = traits.first[columns], traits.last[columns], traits.held[columns]
-    coded = codes[columns[:, None], background]
-    usual = ((first[:, None] <= coded) & (coded <= last[:, None])).mean(axis=1)
-    telling = (first == last) | (usual < held / 2) | (traits.shared[columns] < held / 3)
-    return columns[telling] if telling.sum() >= _ENOUGH_TRAITS else columns
+def traits_of(sample: Sample, rows: np.ndarray, shared_too: bool = False) -> Traits:
+    return _find_traits(sample.codes, sample.bins, rows, shared_too)
+
+
+def columns_of(traits: Traits) -> tuple[int, ...]:
+    return tuple(traits.saving.nonzero()[0].tolist())
+
+
+def inside(sample: Sample, traits: Traits, columns: np.ndarray) -> np.ndarray:
+    """Columns × rows: whether each value lies in its column's interval."""
+    codes, bounds = sample.codes[columns], (traits.first, traits.last)
+    first, last = (bound[columns, None].astype(np.uint8) for bound in bounds)
+    return (first <= codes) & (codes <= last)
 
 
 @kernel
 def _fitting_rows(
-    values: np.ndarray, codes: np.ndarray, bins: Bins, rows: np.ndarray, traits: Traits
+    values: np.ndarray, codes: np.ndarray, rows: np.ndarray, traits: Traits
 ) -> np.ndarray:
     """Which rows are likelier to be members than not, and no outliers among them."""
     size = codes.shape[1]
@@ -131,21 +141,27 @@ def _fitting_rows(
             continue
         first, last = traits.first[column], traits.last[column]
         held, shared = traits.held[column], traits.shared[column]
+        # Members that are yet to be found count as others, so an even spread may say more.
+        shared = min(shared, traits.width[column]) or shared
         hit, miss = np.log(held / shared), np.log((1 - held) / (1 - shared))
         line, coded = values[column], codes[column]
-        count, mean, squares = 0, 0.0, 0.0
+        low, high = np.inf, -np.inf
         for row in rows:
             if first <= coded[row] <= last:
+                low, high = min(low, line[row]), max(high, line[row])
+        count, mean, squares, tails = 0, 0.0, 0.0, 0.4 * (high - low)
+        for row in rows:
+            if low - tails <= line[row] <= high + tails:
                 count += 1
                 step = line[row] - mean
                 mean += step / count
                 squares += step * (line[row] - mean)
-        if bins.high[column, last] == bins.low[column, first] or not 0 < squares < np.inf:
+        if traits.width[column] == 0 or not 0 < squares < np.inf:
             for row in range(size):
                 odds[row] += hit if first <= coded[row] <= last else miss
             continue
         measured += 1
-        precision = count / squares * held**2 / 1.1  # the interval has cut the tails off
+        precision = count / squares / 1.1
         for row in range(size):
             stray = (line[row] - mean) ** 2 * precision
             strays[row] += stray if coded[row] < BINS else np.inf
@@ -159,22 +175,20 @@ def _fitting_rows(
     return fitting[:count]
 
 
-def grow(
-    values: np.ndarray, codes: np.ndarray, bins: Bins, rows: np.ndarray, fresh: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def grow(sample: Sample, rows: np.ndarray, fresh: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
     """From a few rows to the group that they belong to: its columns and rows.
 
     Only `fresh` rows choose the columns, so that a known cluster nested in the group does not
     draw it in.
     """
-    columns = rows[:0]
+    columns: tuple[int, ...] = ()
     for _ in range(_ROUNDS):
         choosing = rows[fresh[rows]]
-        traits = find_traits(codes, bins, choosing)
-        found = traits.saving.nonzero()[0]
-        if not len(found):
+        traits = traits_of(sample, choosing)
+        found = columns_of(traits)
+        if not found:
             break
-        grown = _fitting_rows(values, codes, bins, choosing, traits)
+        grown = _fitting_rows(sample.values, sample.codes, choosing, traits)
         if len(grown) < 2:
             break
         settled = len(found) == len(columns) and abs(len(grown) - len(rows)) <= len(rows) // 30
