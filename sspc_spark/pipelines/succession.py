@@ -51,9 +51,8 @@ def successors(
         schema = pa.schema({ID: rows.schema.field(ID).type, "cluster": pa.int64()})
         by_place = count(own | {"then": rows.map(partial(_entries, schema), schema)})
     links = candidates(now, then, by_place)
-    if _id_columns(table.reading) and _id_columns(table.reading) == _id_columns(
-        previous.manifest["reading"]
-    ):
+    id_columns = _id_columns(table.reading)
+    if id_columns and id_columns == _id_columns(previous.manifest["reading"]):
         sides = own | {
             "then": previous.rows("members").select([ID, "cluster"]),
             "now_ids": table.rows.select([ID]),

@@ -114,3 +114,16 @@ def test_the_larger_part_of_a_split_keeps_the_key_given_enough_shared_rows(known
     now, then = Side([names] * 2, parts * known), Side([names], np.array([100 * known]))
     shared = Shared(np.array([0, 1]), np.array([0, 0]), parts, parts, np.array([100]))
     assert one_to_one(candidates(now, then, shared)) == expected
+
+
+def test_sparse_runs_hand_keys_down(sspc, tmp_path):
+    rng = np.random.default_rng(0)
+    planes, keys = rng.normal(size=(2, 2, 6)), []
+    for name, sizes, flags in ("1", (80, 40), ()), ("2", (40, 80), ("--previous", tmp_path / "1")):
+        rows = np.vstack([rng.normal(size=(n, 2)) @ planes[at] for at, n in enumerate(sizes)])
+        pd.DataFrame(rows, columns=list("abcdef")).to_parquet(table := tmp_path / f"{name}.parquet")
+        assert sspc("sparse", table, "--clusters", 2, "--output", tmp_path / name, *flags)[0] == 0
+        keys.append(
+            pd.read_parquet(tmp_path / name / "clusters").sort_values("cluster").key.tolist()
+        )
+    assert keys[1] == keys[0][::-1]
