@@ -10,7 +10,7 @@ from sspc_spark.compute.vectors import aligned_empty
 from sspc_spark.sparse.algebra import dot
 
 # A leaf's atoms. Four vectors of this many sums should about fit the processor's registers.
-LANES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
+LANES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 
 _PIVOT_SAMPLE = 96
 _PIVOT_ROUNDS = 4
