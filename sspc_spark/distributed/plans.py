@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.tables.rows import LocalRows
-from sspc_spark.tables.table import Table
+from sspc_spark.tables.table import ItemLayout, Table
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _WORKING_COPIES = 4
 # The broadcast plan gives a named subspace one core. From this size on, sharing it out is faster.
 _ROWS_WORTH_SHARING = 3_000_000
+# A pivoted table stays as lists of items, and only its clusters' columns are made dense.
+_ITEMS_MADE_DENSE = 400
 
 
 class _Limit(NamedTuple):
@@ -29,7 +31,7 @@ def choose_plan(spark: "SparkSession", table: Table, options: DensityOptions) ->
     """The plan for `--plan auto`, and a sentence that says why."""
     from sspc_spark.distributed.broadcast import SparkSpread
 
-    size = _table_bytes(table)
+    size = _table_bytes(table, options.kind == "exhaustive")
     limit = min(_limits(spark, table), key=lambda limit: limit.comfortable)
     room = f"the {_shown(limit.comfortable)} that {limit.what} of {_shown(limit.most)} allows"
     if size > limit.comfortable:
@@ -48,7 +50,7 @@ def choose_plan(spark: "SparkSession", table: Table, options: DensityOptions) ->
 
 def check_broadcast(spark: "SparkSession", table: Table) -> None:
     """Refuse a table of which even one copy is too much."""
-    size = _table_bytes(table)
+    size = _table_bytes(table, False)
     if exceeded := [limit for limit in _limits(spark, table) if size > limit.most]:
         causes = " and ".join(f"{limit.what} of {_shown(limit.most)}" for limit in exceeded)
         enough = -(-_WORKING_COPIES * size // 2**30)
@@ -59,8 +61,10 @@ def check_broadcast(spark: "SparkSession", table: Table) -> None:
         )
 
 
-def _table_bytes(table: Table) -> int:
-    return 8 * table.count * (table.width + 2)  # with the keys and ids
+def _table_bytes(table: Table, needs_every_column: bool) -> int:
+    is_sparse = isinstance(table.layout, ItemLayout) and not needs_every_column
+    width = min(table.width, _ITEMS_MADE_DENSE) if is_sparse else table.width
+    return 8 * table.count * (width + 2)  # with the keys and ids
 
 
 def _limits(spark: "SparkSession", table: Table) -> list[_Limit]:

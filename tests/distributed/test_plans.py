@@ -7,7 +7,7 @@ from sspc_spark.distributed.plans import check_broadcast, choose_plan
 from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.tables.rows import LocalRows, SparkRows
-from sspc_spark.tables.table import Table
+from sspc_spark.tables.table import ItemLayout, Table
 
 SMALL = Table(LocalRows(pa.table({})), 1000, list("abcdef"))
 
@@ -26,3 +26,9 @@ def test_broadcast_is_refused_for_a_table_that_cannot_reach_the_driver(spark):
     large = replace(SMALL, rows=SparkRows(spark.range(1)), count=2**25)
     with pytest.raises(BudgetError, match=r"2\.0 GB.*--plan partitioned.*maxResultSize=8g"):
         check_broadcast(spark, large)
+
+
+def test_a_pivoted_table_is_dense_only_in_the_exhaustive_search(spark):
+    items = replace(SMALL, count=20_000, features=["item"] * 50_000, layout=ItemLayout(50_000))
+    assert choose_plan(spark, items, DensityOptions())[0] == "broadcast"
+    assert choose_plan(spark, items, DensityOptions(search="exhaustive"))[0] == "partitioned"
