@@ -1,10 +1,10 @@
-import elki.clustering.subspace.SUBCLU;
-import elki.data.NumberVector;
-import elki.database.Database;
-import elki.database.StaticArrayDatabase;
-import elki.datasource.ArrayAdapterDatabaseConnection;
-import elki.distance.subspace.SubspaceEuclideanDistance;
-import elki.logging.LoggingConfiguration;
+import de.lmu.ifi.dbs.elki.algorithm.clustering.subspace.SUBCLU;
+import de.lmu.ifi.dbs.elki.data.NumberVector;
+import de.lmu.ifi.dbs.elki.database.Database;
+import de.lmu.ifi.dbs.elki.database.StaticArrayDatabase;
+import de.lmu.ifi.dbs.elki.datasource.ArrayAdapterDatabaseConnection;
+import de.lmu.ifi.dbs.elki.distance.distancefunction.subspace.SubspaceEuclideanDistanceFunction;
+import de.lmu.ifi.dbs.elki.logging.LoggingConfiguration;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -23,12 +23,11 @@ public class ExhaustiveElki {
       database.initialize();
       SUBCLU<NumberVector> subclu =
           new SUBCLU<>(
-              new SubspaceEuclideanDistance(new long[1]),
+              new SubspaceEuclideanDistanceFunction(new long[1]),
               Double.parseDouble(args[at + 1]),
-              Integer.parseInt(args[at + 2]),
-              1);
+              Integer.parseInt(args[at + 2]));
       long started = System.nanoTime();
-      var clustering = subclu.autorun(database);
+      var clustering = subclu.run(database);
       double seconds = (System.nanoTime() - started) / 1e9;
       System.out.println(
           seconds + " " + clustering.getAllClusters().stream().filter(c -> !c.isNoise()).count());

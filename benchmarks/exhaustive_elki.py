@@ -14,8 +14,8 @@ from benchmarks.exhaustive_data import features, public_table, search
 from benchmarks.harness import geometric_mean, print_header, print_row, timed
 from sspc_spark.compute.threads import thread_limit
 
-ELKI = "0.8.0"
-PATIENCE = 20  # seconds
+ELKI = "0.7.1"  # 0.8.0's SUBCLU is far slower
+PATIENCE = 15  # seconds
 # Scaling, eps and tau at which SUBCLU ends within seconds. Its minpts is tau + 1.
 CASES = {
     "D05": ("none", 40, 31),
@@ -34,15 +34,11 @@ CASES = {
 
 
 def fetch_elki(folder: Path) -> Path:
-    dependencies = "".join(
-        "<dependency><groupId>io.github.elki-project</groupId>"
-        f"<artifactId>{name}</artifactId><version>{ELKI}</version></dependency>"
-        for name in ("elki-clustering", "elki-core-dbids-int")
-    )
     (folder / "pom.xml").write_text(
         "<project><modelVersion>4.0.0</modelVersion><groupId>peer</groupId>"
-        f"<artifactId>peer</artifactId><version>1</version><dependencies>{dependencies}"
-        "</dependencies></project>"
+        "<artifactId>peer</artifactId><version>1</version><dependencies><dependency>"
+        "<groupId>de.lmu.ifi.dbs.elki</groupId><artifactId>elki</artifactId>"
+        f"<version>{ELKI}</version></dependency></dependencies></project>"
     )
     command = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)

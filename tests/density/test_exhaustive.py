@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.exhaustive import neighbourhoods, rounds, walk
+from sspc_spark.density.exhaustive import neighbourhoods, parcels, rounds, walk
 from sspc_spark.density.exhaustive.records import clusters_from
 from sspc_spark.density.exhaustive.search import exhaustive_search
 from sspc_spark.density.exhaustive.space import collapse, space_of
@@ -87,6 +87,7 @@ def assert_one_pass_equals_separate_runs(points, given, cells, with_tree):
         if with_tree:
             patch.setattr(neighbourhoods, "TREE_ROWS", 8)
             patch.setattr(walk, "TREE_ROWS", 8)
+            patch.setattr(parcels, "PACKED_ROWS", 20)
         pieces, _ = rounds.search_in_rounds(space, ThreadSpread(), 100, cells)
     for cell, (eps, tau) in enumerate(product(radii, taus)):
         alone = search(points, **given | {"eps": eps, "tau": tau}) if cells >> cell & 1 else []

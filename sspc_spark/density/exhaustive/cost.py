@@ -14,9 +14,9 @@ import numpy as np
 
 from sspc_spark.compute.threads import thread_limit
 from sspc_spark.density.exhaustive.neighbourhoods import OutOfTime, out_of_time, time_limit
+from sspc_spark.density.exhaustive.parcels import Pending
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
 from sspc_spark.density.exhaustive.space import Distinct, Space, collapse, space_of
-from sspc_spark.density.exhaustive.views import Node
 from sspc_spark.density.exhaustive.walk import STRIDE, get_ready, likely_work, roots, step
 from sspc_spark.density.thinning import shrunk, shrunk_count
 from sspc_spark.options.density import DensityOptions
@@ -28,6 +28,7 @@ _THINNED_ROWS = 4_000
 _FEWEST_THINNED_TAU = 5  # below this, chance alone makes cores
 _PROBE_WORK = STRIDE // 200  # enough that the cost of a call from Python hardly counts
 _UNPACKED_BYTES_A_SECOND = 500e6  # records become clusters on one core
+_SURE_MARGIN = 3  # times over a limit, where a sample settles the matter
 _HOPELESS = 30  # times over a limit, where probing stops
 
 
@@ -53,7 +54,7 @@ class Effort(NamedTuple):
 
 
 def _survivors(
-    nodes: list[Node], weights: np.ndarray, population: int, random: np.random.Generator
+    nodes: list[Pending], weights: np.ndarray, population: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """A systematic sample that favours costly nodes, and its new weights."""
     if len(nodes) <= population:
@@ -68,12 +69,12 @@ def _survivors(
 
 
 def _descent(
-    space: Space, nodes: list[Node], population: int, budget: float, random: np.random.Generator
+    space: Space, nodes: list[Pending], population: int, budget: float, random: np.random.Generator
 ) -> Forecast:
     weights, seconds, size = np.ones(len(nodes)), 0.0, 0.0
     while nodes:
         kept, weights = _survivors(nodes, weights, population, random)
-        below: list[list[Node]] = []
+        below: list[Sequence[Pending]] = []
         for position, weight in zip(kept, weights, strict=True):
             started = time.thread_time()
             try:
@@ -95,7 +96,7 @@ def pooled(forecasts: Sequence[Forecast], weights: Sequence[float] | None = None
     return Forecast(float(seconds), float(size), all(one.complete for one in forecasts))
 
 
-def forecast(space: Space, nodes: list[Node], effort: Effort) -> Forecast:
+def forecast(space: Space, nodes: list[Pending], effort: Effort) -> Forecast:
     """The cost of searching below these nodes, from descents with ever larger populations."""
     get_ready(space)
     random, started = np.random.default_rng(effort.seed), time.thread_time()
@@ -134,17 +135,29 @@ def thinned_forecast(distinct: Distinct, options: DensityOptions, effort: Effort
     return Forecast(small.seconds * slower, small.result_bytes / share, small.complete)
 
 
+def least_forecast(distinct: Distinct, options: DensityOptions, effort: Effort) -> Forecast:
+    """What a sample makes sure of, for a large table. Nothing, unless that is far over a limit."""
+    assert options.tau is not None
+    rows, forecasts = len(distinct.originals), []
+    # A sample's noise can turn a group into one that only just reaches tau, which is far costlier.
+    # It will not do so at both of these.
+    for tau in options.tau, amount(2 * options.tau.of(rows)):
+        if len(distinct.points) > LARGE_ROWS:
+            forecasts.append(thinned_forecast(distinct, replace(options, tau=tau), effort))
+        if not forecasts or forecasts[-1].load(effort.budget) < _SURE_MARGIN:
+            return Forecast(0.0, 0.0, False)
+    return forecasts[-1]._replace(complete=False)
+
+
 def whole_forecast(distinct: Distinct, options: DensityOptions, effort: Effort) -> Forecast:
-    least = Forecast(0.0, 0.0, False)
-    if len(distinct.points) > LARGE_ROWS:
-        least = thinned_forecast(distinct, options, effort)
-        if least.load(effort.budget) > 3:
-            return least._replace(complete=False)
+    if (least := least_forecast(distinct, options, effort._replace(thorough=0))).seconds:
+        return least
     space = space_of(distinct, options)
     probed = forecast(space, roots(space), effort)
-    if probed.complete:
+    if probed.complete or len(distinct.points) <= LARGE_ROWS:
         return probed
-    return Forecast(max(probed[0], least[0]), max(probed[1], least[1]), False)
+    thinned = thinned_forecast(distinct, options, effort._replace(thorough=0))
+    return Forecast(max(probed[0], thinned[0]), max(probed[1], thinned[1]), False)
 
 
 def predict_seconds(points: np.ndarray, options: DensityOptions, slots: int) -> float:

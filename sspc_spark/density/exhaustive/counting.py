@@ -65,7 +65,7 @@ def _exceeded(count: int, taus: np.ndarray) -> int:
     """A bit for each of the taus that the count exceeds."""
     bits = 0
     for at in range(len(taus)):
-        bits |= np.int64(count > taus[at]) << at
+        bits |= int(count > taus[at]) << at
     return bits
 
 
@@ -172,8 +172,8 @@ def tile_marks(
             first += 1
         window, error = (first, middle, stop), aim(space.rough, row, columns, centre)
         asked = width - shared
-        for place in range(asked):
-            places[place] = shared + place
+        for which in range(asked):
+            places[which] = shared + which
         # Neighbourhoods are nested: a subspace that fails at one radius is not tried at the next.
         for ring in range(len(radii)):
             open_taus, left = left & every_tau, left >> len(taus)
@@ -186,7 +186,7 @@ def tile_marks(
             _count(scan, question, asked, window, band, taus[highest], space.chebyshev)
             counted, asked = asked, 0
             for which in range(counted):
-                place = np.int64(places[which])
+                place = int(np.int64(places[which]))
                 count, most = counts[0, place], counts[0, place] + counts[1, place]
                 if most <= least:
                     continue

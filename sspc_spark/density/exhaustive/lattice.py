@@ -35,7 +35,7 @@ def visit(space: Space, node: Node, stack: list, found: list) -> None:
     here = View(node.columns, node.rows, take(space.weights, node.rows), node.marks, loosest)
     excluded = node.excluded[: len(node.excluded) * (space.share < KEEP_ALL)]
     extra = joined(excluded, node.tail)
-    marks = extended(space, here, rectangle, extra, np.bool_(False))
+    marks = extended(space, here, rectangle, extra, False)
     # Columns that keep few cores get the long tails, and those that keep many are jumped over.
     lines, first = promising(here.weights, marks, loosest, space.min_size, len(excluded))
     others = take(extra, lines)
@@ -45,7 +45,7 @@ def visit(space: Space, node: Node, stack: list, found: list) -> None:
     if len(others) > first + 1 and space.share < KEEP_ALL:
         jumped = look_ahead(space, here, others, first, viable, stack)
     for at in range(first, len(others)):
-        wanted = np.int64(viable[at])
+        wanted = int(np.int64(viable[at]))  # one type, in Python and compiled
         if wanted:
             child = with_columns(
                 here, others[at : at + 1], marks[lines[at]], enclosing(space, wanted)[0]

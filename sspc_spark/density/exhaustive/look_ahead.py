@@ -26,15 +26,20 @@ from sspc_spark.density.exhaustive.views import (
 
 @register_jitable
 def look_ahead(
-    space: Space, here: View, others: np.ndarray, first: int, viable: np.ndarray, stack: list
+    space: Space,
+    here: View,
+    others: np.ndarray,
+    first: int,
+    viable: np.ndarray,
+    stack: list,
 ) -> int:
     """At each cell, jump over as many of the last columns as is safe.
 
     Takes the cell from those columns' `viable` sets, since their own branches are then needless.
     Returns the cells that jumped, whose clusters here are all redundant.
     """
-    added, cells, jumped = others[first:][::-1].copy(), np.int64(viable[-1]), 0
-    reached = extended(space, here, cells, added, np.bool_(True))
+    added, cells, jumped = others[first:][::-1].copy(), int(np.int64(viable[-1])), 0
+    reached = extended(space, here, cells, added, True)
     for cell in range(here.cell, cell_count(space)):
         jump = _longest_jump(space, at_cell(here, cell), added, reached) if cells >> cell & 1 else 0
         if jump:

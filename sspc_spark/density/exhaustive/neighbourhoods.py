@@ -16,6 +16,7 @@ from numba.extending import overload
 
 from sspc_spark.density.exhaustive.counting import Question, tile_marks
 from sspc_spark.density.exhaustive.space import Space
+from sspc_spark.density.exhaustive.subsets import values_of
 from sspc_spark.density.exhaustive.tiles import tile_components
 
 TREE_ROWS = 30_000  # from here on the tiles' quadratic cost exceeds the tree's
@@ -81,8 +82,8 @@ def _tree_marks(
     from sspc_spark.density.neighbours import count_neighbours
 
     columns, _, _, radii, taus = question
-    points, weights = _values(space, rows, columns), space.weights[rows]
-    asking = points if queries is rows else _values(space, queries, columns)
+    points, weights = values_of(space, rows, columns), space.weights[rows]
+    asking = points if queries is rows else values_of(space, queries, columns)
     hopeful = ~np.isnan(asking).any(axis=1)
     usable = hopeful if queries is rows else ~np.isnan(points).any(axis=1)
     if not usable.all():
@@ -100,10 +101,6 @@ def _tree_marks(
     return marks & cells
 
 
-def _values(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return space.points[np.ix_(rows, columns)]
-
-
 def components(space: Space, rows: np.ndarray, columns: np.ndarray, eps: float) -> np.ndarray:
     """For each of the rows, the smallest position connected to it."""
     check_clock()
@@ -112,7 +109,7 @@ def components(space: Space, rows: np.ndarray, columns: np.ndarray, eps: float) 
 
     from sspc_spark.density.neighbours import link
 
-    return link(_values(space, rows, np.sort(columns)), eps, _metric(space))
+    return link(values_of(space, rows, np.sort(columns)), eps, _metric(space))
 
 
 @overload(marks_among, strict=False)

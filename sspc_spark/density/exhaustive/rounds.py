@@ -10,8 +10,8 @@ import numpy as np
 from sspc_spark.compute.threads import Spread
 from sspc_spark.density.exhaustive.cost import MOST_RESULT_BYTES, Effort, Forecast, forecast, pooled
 from sspc_spark.density.exhaustive.neighbourhoods import time_limit
+from sspc_spark.density.exhaustive.parcels import Pending
 from sspc_spark.density.exhaustive.space import Space
-from sspc_spark.density.exhaustive.views import Node
 from sspc_spark.density.exhaustive.walk import Leg, get_ready, likely_work, roots, walk
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class Harvest(NamedTuple):
 
 
 class _Hand(NamedTuple):
-    nodes: list[Node]
+    nodes: list[Pending]
     seconds: float
     longest: float  # breaks off even the visit of one large node
     most_bytes: float
@@ -45,20 +45,20 @@ def _play(space: Space, hand: _Hand) -> Leg:
         return walk(space, hand.nodes, hand.seconds, hand.most_bytes)
 
 
-def _probe(space: Space, item: tuple[list[Node], Effort]) -> Forecast:
+def _probe(space: Space, item: tuple[list[Pending], Effort]) -> Forecast:
     return forecast(space, *item)
 
 
-def _deal(nodes: list[Node], slots: int) -> list[list[Node]]:
+def _deal(nodes: list[Pending], slots: int) -> list[list[Pending]]:
     """Hands of about equal work. Each is played from its small end, which keeps the stack short."""
-    hands: list[list[Node]] = [[] for _ in range(min(slots, len(nodes)))]
+    hands: list[list[Pending]] = [[] for _ in range(min(slots, len(nodes)))]
     for turn, node in enumerate(sorted(nodes, key=likely_work, reverse=True)):
         lap, seat = divmod(turn, len(hands))
         hands[-1 - seat if lap % 2 else seat].append(node)
     return hands
 
 
-def _remaining(space: Space, nodes: list[Node], spread: Spread, effort: Effort) -> Forecast:
+def _remaining(space: Space, nodes: list[Pending], spread: Spread, effort: Effort) -> Forecast:
     hands = _deal(nodes, spread.slots)
     items = [(hand, effort._replace(seed=effort.seed + at)) for at, hand in enumerate(hands)]
     seconds, size, complete = pooled(spread(_probe, space, items))

@@ -7,13 +7,11 @@ import numpy as np
 from sspc_spark.compute.threads import Spread
 from sspc_spark.density.clusters import Cluster
 from sspc_spark.density.exhaustive.advice import refusal
-from sspc_spark.density.exhaustive.cost import LARGE_ROWS, Effort, thinned_forecast
+from sspc_spark.density.exhaustive.cost import Effort, least_forecast
 from sspc_spark.density.exhaustive.records import clusters_from
 from sspc_spark.density.exhaustive.rounds import DoesNotFit, search_in_rounds
 from sspc_spark.density.exhaustive.space import collapse, space_of
 from sspc_spark.options.density import DensityOptions
-
-_SURE_MARGIN = 3  # how far over a limit a sample's forecast must be to settle the matter
 
 
 def exhaustive_search(
@@ -26,11 +24,9 @@ def exhaustive_search(
     if not points.size:
         return []
     distinct = collapse(points)
-    if len(distinct.points) > LARGE_ROWS:
-        budget = options.time_budget * spread.slots
-        least = thinned_forecast(distinct, options, Effort(0.2, 3.0, budget))
-        if least.load(budget) > _SURE_MARGIN:
-            raise refusal(distinct, options, spread.slots, least._replace(complete=False))
+    least = least_forecast(distinct, options, Effort(0.2, 3.0, options.time_budget * spread.slots))
+    if least.seconds:
+        raise refusal(distinct, options, spread.slots, least)
     space = space_of(distinct, options)
     try:
         harvest = search_in_rounds(space, spread, options.time_budget)

@@ -17,6 +17,15 @@ def take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def values_of(space: Space, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    values = np.empty((len(rows), len(columns)))
+    for at in range(len(rows)):
+        for place in range(len(columns)):
+            values[at, place] = space.points[rows[at], columns[place]]
+    return values
+
+
+@kernel
 def clear(marks: np.ndarray, positions: np.ndarray) -> None:
     for position in positions:
         marks[position] = 0

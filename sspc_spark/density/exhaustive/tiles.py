@@ -48,7 +48,7 @@ def tile_of(rough: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndar
 
 
 @inner
-def aim(rough: np.ndarray, row: int, columns: np.ndarray, centre: np.ndarray) -> float:
+def aim(rough: np.ndarray, row: int, columns: np.ndarray, centre: np.ndarray) -> Any:
     """Fill `centre` from a row. Returns a bound on float32's error in its distances."""
     largest = np.float32(0)
     for place in range(len(columns)):

@@ -1,6 +1,7 @@
 """Going depth first from some nodes for a while, and handing back those not reached."""
 
 import time
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from sspc_spark.density.exhaustive.neighbourhoods import (
     check_clock,
     marks_among,
 )
+from sspc_spark.density.exhaustive.parcels import NOTHING, Parcel, Pending, packed, unpacked
 from sspc_spark.density.exhaustive.records import bytes_as_clusters
 from sspc_spark.density.exhaustive.space import Space, cell_count, collapse, enclosing, space_of
 from sspc_spark.density.exhaustive.views import Node, View, push_clusters
@@ -26,11 +28,10 @@ from sspc_spark.options.values import amount
 STRIDE = 1_000_000_000  # between two looks at the clock
 _LARGEST_COMPILED_VISIT = 20 * STRIDE
 _ROW_WORK = 200  # what handling a row costs beside comparing it
-_NOTHING = np.empty(0, np.int32)
 
 
 class Step(NamedTuple):
-    nodes: list[Node]  # still to be visited
+    nodes: Sequence[Pending]  # still to be visited
     records: np.ndarray
     visited: int
 
@@ -38,14 +39,14 @@ class Step(NamedTuple):
 class Leg(NamedTuple):
     """The outcome of a walk."""
 
-    nodes: list[Node]
+    nodes: list[Pending]
     pieces: list[np.ndarray]  # of records
     visited: int
     result_bytes: int
     seconds: float
 
 
-def roots(space: Space, cells: int = -1) -> list[Node]:
+def roots(space: Space, cells: int = -1) -> list[Pending]:
     """A node for each column, without rows yet. Sparse columns come first, with long tails."""
     sample = np.sort(space.rough[:: 1 + len(space.rough) // 512], axis=0).T
     crowding = [
@@ -54,7 +55,7 @@ def roots(space: Space, cells: int = -1) -> list[Node]:
     order = np.argsort(crowding, kind="stable").astype(np.int32)
     wanted = cells & (1 << cell_count(space)) - 1
     return [
-        Node(order[at : at + 1], order[at + 1 :], order[:at], _NOTHING, _NOTHING, wanted)
+        Node(order[at : at + 1], order[at + 1 :], order[:at], NOTHING, NOTHING, wanted)
         for at in range(len(order))
     ]
 
@@ -96,24 +97,25 @@ def _descend(space: Space, start: Node, allowance: int) -> Step:
     return Step(stack, records, visited)
 
 
-def step(space: Space, node: Node, allowance: int = STRIDE) -> Step:
+def step(space: Space, pending: Pending, allowance: int = STRIDE) -> Step:
     """Visit a node, and those below it until the allowance of work is spent."""
     check_clock()
+    node = unpacked(space, pending)
     size = len(node.rows)
     if not size:
-        return Step(_sprout(space, node), _NOTHING, 0)
+        return Step(list(map(packed, _sprout(space, node))), NOTHING, 0)
     if size < TREE_ROWS and _work(node) < _LARGEST_COMPILED_VISIT:
         return _descend(space, node, allowance)
     nodes: list[Node] = []
-    found = [_NOTHING]
+    found = [NOTHING]
     visit(space, node, nodes, found)
-    return Step(nodes, np.concatenate(found), 1)
+    return Step(list(map(packed, nodes)), np.concatenate(found), 1)
 
 
 @cache
 def _load_kernels(with_tree: bool) -> None:
     space = space_of(collapse(np.eye(3)), DensityOptions(eps=2, tau=amount(1)))
-    bytes_as_clusters(step(space, _sprout(space, roots(space)[0])[0]).records)
+    bytes_as_clusters(step(space, step(space, roots(space)[0]).nodes[0]).records)
     if with_tree:
         from sspc_spark.density.neighbours import count_neighbours, link
 
@@ -126,13 +128,15 @@ def get_ready(space: Space) -> None:
     _load_kernels(len(space.points) >= TREE_ROWS // 2)
 
 
-def likely_work(node: Node) -> float:
+def likely_work(pending: Pending) -> float:
     """A rough guess at the work below a node, good only for comparing nodes."""
-    size = len(node.rows) or 1000
+    node, size = (
+        pending[:2] if isinstance(pending, Parcel) else (pending, len(pending.rows) or 1000)
+    )
     return size * (min(size, TREE_ROWS) + _ROW_WORK) * (2.0 + len(node.tail)) ** 2
 
 
-def walk(space: Space, nodes: list[Node], seconds: float, most_bytes: float) -> Leg:
+def walk(space: Space, nodes: list[Pending], seconds: float, most_bytes: float) -> Leg:
     """Search from the last node backwards, and stop soon after the time or the memory is spent."""
     started = time.monotonic()
     stack, pieces, visited = list(nodes), [], 0

@@ -86,7 +86,7 @@ def _usual_span(points: np.ndarray) -> float:
 
 
 def _shares(first: Decimal, step: Decimal, steps: int) -> list[Amount]:
-    return [amount(f"{min(first + at * step, 100).normalize():f}%") for at in range(steps)]
+    return [amount(f"{min(first + at * step, Decimal(100)).normalize():f}%") for at in range(steps)]
 
 
 def _inside(corner: Cell, sweep: SweepOptions) -> tuple[list[float], list[Amount]]:
@@ -109,12 +109,14 @@ def _pilot(experiment: Experiment, draw: Draw) -> np.ndarray:
 
 
 def _around(pilot: np.ndarray, sweep: SweepOptions) -> tuple[list[float], list[Amount]] | None:
-    """Arithmetic steps over the settings that the concise search chose by itself."""
+    """Arithmetic steps at and below the settings that the concise search chose by itself.
+
+    One eps has to serve every cluster, and too large a one merges them.
+    """
     if not len(pilot):
         return None
     eps, tau = np.median(pilot, axis=0)
-    step = _rounded(eps / sweep.eps_steps)
-    first = _rounded(eps) - step * ((sweep.eps_steps - 1) // 2)
-    tau_step = _rounded(min(2 * tau, float(_MOST_TAU)) / (sweep.tau_steps + 1))
-    radii = [float(first + at * step) for at in range(sweep.eps_steps)]
+    step = _rounded(0.8 * eps / sweep.eps_steps)
+    tau_step = _rounded(min(tau, float(_MOST_TAU)) / sweep.tau_steps)
+    radii = [float(step * (at + 1) + _rounded(0.2 * eps)) for at in range(sweep.eps_steps)]
     return radii, _shares(tau_step, tau_step, sweep.tau_steps)

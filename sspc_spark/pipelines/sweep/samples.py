@@ -88,7 +88,9 @@ def draw_pool(
     rows = pa.Table.from_batches(batches).sort_by(KEY).combine_chunks()
     values = [table.layout.matrix(batch, range(table.width)) for batch in rows.to_batches()]
     labels = _class_numbers(rows[LABEL]) if LABEL in rows.column_names else None
-    everything = Sample(np.concatenate(values), labels, truth and _placed(table, truth, rows[ID]))
+    everything = Sample(
+        np.concatenate(values), labels, _placed(table, truth, rows[ID]) if truth else None
+    )
     members = {draw: np.searchsorted(pooled, some) for draw, some in sorted(keys.items())}
     return Pool(everything, members), rows[ID]
 
@@ -109,7 +111,7 @@ def _placed(table: Table, truth: list[TrueCluster], ids: pa.ChunkedArray) -> lis
     """The true clusters by position in the pool, once all their ids are known to exist."""
     named = pa.chunked_array([cluster.rows for cluster in truth])
     exists = table.rows.select([ID]).fold(
-        lambda batch: positions(named, pa.chunked_array([batch[ID]])) >= 0, np.logical_or
+        lambda batch: positions(named, pa.chunked_array([batch[ID]])) >= 0, np.ndarray.__or__
     )
     assert exists is not None
     if not exists.all():
