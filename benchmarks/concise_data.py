@@ -1,7 +1,6 @@
 """The public sets and the one call that the concise search's benchmarks share."""
 
 import json
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -9,12 +8,6 @@ from sklearn import datasets
 
 from benchmarks.generators import Group, Planted
 from benchmarks.harness import SHARED_DATA
-from sspc_spark.compute.source import ArraySource
-from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.primary import primary_labels
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.density.search import find_clusters
-from sspc_spark.options.density import DensityOptions
 
 SYNTHETIC = ["D05", "D10", "D20", "D75", "S1500", "S5500", "N30", "N70"]
 REAL = ["pendigits", "wdbc", "biodeg", "glass", "vowel", "shape", "diabetes"]

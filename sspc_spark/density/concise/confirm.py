@@ -63,7 +63,7 @@ def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
     """Carry the hill's density over to all rows, at an eps and tau that are cheap to count."""
     eps, height = hill.eps, hill.height
     steps = _STEPS_FOR_A_CLUSTER * (5 if len(hill.columns) <= 3 else 1)  # trees do well in few
-    affordable = max(_ENOUGH_NEIGHBOURS, steps / (len(hill.rows) * sample.weight))
+    affordable: float = max(_ENOUGH_NEIGHBOURS, steps / (len(hill.rows) * sample.weight))
     if limits.tau is None and height > affordable:
         points = sample.values[list(hill.columns)]
         distances = np.sort(pair_distances(points, hill.rows, _pairs(), limits.chebyshev))
@@ -102,7 +102,7 @@ def _smaller_eps(
     distances: np.ndarray, eps: float, height: float, share: float, least: float
 ) -> tuple[float, float]:
     """An eps at which members have about this share of their neighbours, and the same density."""
-    within = np.searchsorted(distances, eps, "right")
+    within = int(np.searchsorted(distances, eps, "right"))
     if not within or share >= 1:
         return eps, height
     smaller = neat(max(distances[min(within - 1, max(30, int(share * within)))], least))

@@ -36,8 +36,11 @@ class Cut(NamedTuple):
     highest: int
 
 
+NO_CUT = Cut(0.0, 0.0, 0, 0, 0, -1, 0, 0)
+
+
 @kernel
-def heights_at(rungs: np.ndarray, rung: int, weights: np.ndarray) -> np.ndarray:
+def _heights_at(rungs: np.ndarray, rung: int, weights: np.ndarray) -> np.ndarray:
     heights, limit = np.empty(len(weights), np.int32), np.uint8(rung)
     for point in range(len(weights)):
         line, height = rungs[point], np.int32(0)
@@ -87,7 +90,7 @@ def _flood(
             highest = max(highest, key)
         if highest == 0:
             return step + 1, peak, -1
-        point = highest & ((1 << POINT_BITS) - 1)
+        point = int(highest) & ((1 << POINT_BITS) - 1)
     return size, peak, -1
 
 
@@ -97,7 +100,7 @@ def best_cut(
 ) -> Cut:
     """Cut the hill that `centre` is on. `state` becomes 1 for border points and 2 for cores."""
     weights, size = ground.weights, len(state)
-    heights, start, valley = heights_at(rungs, rung, weights), centre, terms.valley
+    heights, start, valley = _heights_at(rungs, rung, weights), centre, terms.valley
     for point in range(size):
         if rungs[centre, point] > rung and ground.wanted[point] and heights[point] > heights[start]:
             start = point
@@ -109,7 +112,7 @@ def best_cut(
     elif peak != start:
         steps, _, rival = _flood(rungs, rung, heights, peak, path, reached, valley)
 
-    top = floor = np.int64(heights[peak])
+    top = floor = heights[peak] + 0
     floors = np.zeros(steps + 1, np.int64)  # the lowest height up to each step
     for step in range(steps):
         floor = floors[step] = min(floor, heights[path[step]])
@@ -125,7 +128,7 @@ def best_cut(
         if ends_here and floors[step] >= max(2, terms.height) and cores >= terms.fewest_cores:
             allowed[step], best = True, max(best, matches[step])
     if best == 0:
-        return Cut(0.0, 0.0, 0, 0, 0, -1, 0, 0)
+        return NO_CUT
 
     # The middle of the heights that do as well is the likeliest to hold on all rows.
     for step in range(steps):

@@ -1,4 +1,9 @@
-"""How well a cluster describes a row, from a few numbers that are stored with the run."""
+"""How well a cluster describes a row, from a few numbers that are stored with the run.
+
+A profile has five lines, each with a number for each of the cluster's columns, in scaled units:
+the centre and the spread of the rows that the cluster was found for, the centre and the spread of
+all rows, and the first rows' share of the table (the same in every column).
+"""
 
 import numpy as np
 
@@ -8,10 +13,7 @@ _FARTHEST = 1e100
 
 
 def profile_of(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Five numbers for each column: the centre and spread of `rows` and of all, and their share.
-
-    `places` is columns × rows, with each column's usual values running from 0 to 1.
-    """
+    """`places` is columns × rows, with each column's usual values running from 0 to 1."""
     profile = np.full((5, len(places)), len(rows) / places.shape[1])
     for at, values in (0, places[:, rows]), (2, places):
         profile[at] = values.mean(axis=1)

@@ -10,7 +10,7 @@ from sspc_spark.density.concise.gaussian import are_near_copies, beats_one_gauss
 from sspc_spark.density.concise.ground import SHAPED_COLUMNS
 from sspc_spark.density.concise.partition import parts_of
 from sspc_spark.density.concise.sample import Sample
-from sspc_spark.density.concise.score import Claim, choose, claim_of, is_only_correlation
+from sspc_spark.density.concise.score import Claim, choose, claim_of, is_explained_away
 from sspc_spark.density.concise.starts import Start, inner_start, levels_of, pair_starts
 from sspc_spark.density.concise.terrain import FAINT_VALLEY, Hill, Limits, Terrain
 from sspc_spark.density.concise.traits import Traits, columns_of, grow, inside, traits_of
@@ -23,11 +23,11 @@ _MOST_STEPS = 6
 _HUNCHES = 2  # starts that are followed without evidence, of which small tables have little
 _PARTED_COLUMNS = 64
 _UNEXPLAINED = 5, 0.02  # nats, and nats for each row
-_EVERYTHING = 0.9
+_EVERYTHING = 0.9  # share of the rows
 _TIGHT = 0.2  # of a column's span
-_OUTGROWN = 1.5
-FULL = True
-THIN = 0.5
+_SAME = 0.97
+_OUTGROWN = 1.5  # times the rows asked for
+_OUTGROWN_CURVE = 1.2
 
 
 class Candidate(NamedTuple):
@@ -36,6 +36,7 @@ class Candidate(NamedTuple):
 
 
 def propose(sample: Sample, limits: Limits, counts: Counter[str]) -> list[Candidate]:
+    """Follow starts, round after round on the cells still unexplained, and keep the best found."""
     search = _Search(sample, limits)
     for turn in range(_MOST_ROUNDS):
         search.follow_pairs(0 if turn else _HUNCHES)
@@ -106,10 +107,11 @@ class _Search:
                 self._follow(start)
 
     def _are_copies(self, start: Start) -> bool:
-        strong = start.evidence > self.sample.rows / 5
-        return strong and are_near_copies(self.sample, np.array(start.columns))
+        everywhere = start.evidence > self.sample.rows and 3 * len(start.rows) > self.sample.rows
+        return everywhere and are_near_copies(self.sample, np.array(start.columns))
 
     def follow_inner(self) -> None:
+        """Clusters nested in the chosen ones, which keep to further columns."""
         levels = levels_of(self.sample, self.explained)
         for hill, _ in self.chosen:
             start = inner_start(levels, hill.columns, hill.rows)
@@ -120,10 +122,8 @@ class _Search:
         columns = sorted(list(self.dependent)[:_PARTED_COLUMNS])
         for rows in parts_of(self.sample, np.array(columns)):
             if len(rows) > 4:
-                own = columns_of(traits_of(self.sample, rows))
-                self._climb(own, rows)
-                if FULL or len(own) < 2:
-                    self._climb(tuple(columns), rows)
+                self._climb(columns_of(traits_of(self.sample, rows)), rows)
+                self._climb(tuple(columns), rows)
 
     def follow_modes(self) -> None:
         """Clusters in one column, which no pair of columns points to."""
@@ -135,7 +135,7 @@ class _Search:
 
     def _follow(self, start: Start) -> None:
         sample = self.sample
-        fresh = ~self.explained[list(start.columns)].all(axis=0)
+        fresh = np.logical_not(self.explained[list(start.columns)].all(axis=0))
         columns, rows = grow(sample, start.rows, fresh)
         if len(columns) < len(start.columns):
             columns, rows = start.columns, start.rows
@@ -149,44 +149,44 @@ class _Search:
         if exhausted or not columns or len(rows) < 2 or not self._is_new(columns, rows):
             return
         self.terrains += 1
-        terrain = Terrain(self.sample, columns, rows, self.limits)
+        hills = self._hills(columns, rows)
+        for hill in hills:
+            self._consider(hill, len(rows), steps - 1)
+            if hill.is_part and len(hill.rows) < ALIKE * len(rows):
+                self._climb(columns, np.setdiff1d(rows, hill.rows, assume_unique=True), steps - 1)
+
+    def _hills(self, columns: tuple[int, ...], rows: np.ndarray) -> list[Hill]:
+        sample = self.sample
+        terrain = Terrain(sample, columns, rows, self.limits)
         hills = terrain.hills()
         if not hills:
-            return
+            return []
         whole = hills[0]
-        if len(hills) > 1 and len(columns) <= SHAPED_COLUMNS:
-            del hills[0]  # two shapes together save as much as apart, and would hide both
-        elif (
-            len(columns) > SHAPED_COLUMNS
-            and terrain.ground.share > THIN
-            and not (whole.alone and whole.match > ALIKE)
-        ):
-            # A faint valley will do where the two sides also differ in shape.
+        if len(columns) <= SHAPED_COLUMNS:
+            # The part, if there is one: two shapes together save as much as apart.
+            hills = [self._completed(hills[-1])]
+        elif terrain.ground.share > 0.5 and not (whole.alone and whole.match > ALIKE):
+            # Few rows make no valley sure. A faint one will do if its sides also differ in form.
             hills += [
                 hill
                 for hill in terrain.hills(FAINT_VALLEY)
-                if all(self.sample.match(hill.rows, other.rows) < ALIKE for other in hills)
-                and beats_one_gaussian(self.sample, np.array(columns), hill.rows, whole.rows)
+                if all(sample.match(hill.rows, other.rows) < ALIKE for other in hills)
+                and beats_one_gaussian(sample, np.array(columns), hill.rows, whole.rows)
             ]
-        del terrain
-        for hill in hills:
-            if len(columns) <= SHAPED_COLUMNS and not (hill.sharp and hill.match > 0.97):
-                hill = self._completed(hill)
-            self._consider(hill, len(rows), steps - 1)
-            if len(hill.rows) < ALIKE * len(whole.rows) and len(hill.rows) < ALIKE * len(rows):
-                self._climb(columns, np.setdiff1d(rows, hill.rows, assume_unique=True), steps - 1)
+        return [hill._replace(is_part=len(hill.rows) < ALIKE * len(whole.rows)) for hill in hills]
 
     def _completed(self, hill: Hill) -> Hill:
         """Follow a curved cluster to its ends."""
-        for _ in range(_MOST_STEPS):
+        for _ in range(0 if hill.sharp and hill.match > _SAME else _MOST_STEPS):
             if not claim_of(self.sample, hill.columns, hill.rows).shaped:
                 break
             hill = Terrain(self.sample, hill.columns, hill.rows, self.limits).shape() or hill
-            if hill.match > 0.97:
+            if hill.match > _SAME:
                 break
         return hill
 
     def _consider(self, hill: Hill, asked: int, steps: int) -> None:
+        """Keep a hill that is worth describing, and climb on in the columns that suit it."""
         sample, columns = self.sample, hill.columns
         if (
             len(hill.rows) > _EVERYTHING * sample.rows
@@ -197,12 +197,13 @@ class _Search:
         own = columns_of(traits)
         _mark(self.tried, columns, hill.rows)
         if (
-            len(hill.rows) >= (_OUTGROWN if len(columns) > SHAPED_COLUMNS else 1.2) * asked
+            len(hill.rows)
+            >= (_OUTGROWN if len(columns) > SHAPED_COLUMNS else _OUTGROWN_CURVE) * asked
         ):  # it may go on beyond the terrain's edge
             self._climb(own if len(own) > 1 else columns, hill.rows, steps)
             return
         claim = claim_of(sample, columns, hill.rows, traits)
-        if claim.worth > 0 and claim.savings.all() and not is_only_correlation(sample, claim):
+        if claim.worth > 0 and claim.savings.all() and not is_explained_away(sample, claim):
             self.found.append(Candidate(hill, claim._replace(clear=self._is_clear(hill, traits))))
             _mark(self.explained, columns, hill.rows)
             self._loosen(hill, traits, steps)

@@ -28,12 +28,13 @@ from sspc_spark.density.concise.traits import Traits, traits_of
 _LEAST_SHAPE = 0.1  # nats that the columns of a member tell of each other
 _TIGHT = 0.12  # share of the span; a cluster so narrow in all its columns needs no grid
 _HANDICAP = 0.3  # without one, a blur of several groups is chosen first and shuts them out
+_ODDS = 50  # against chance
 _LEAST_CROWDING = 1.0
 _LARGEST_SHAPE = 0.85  # share of the rows; more is the table's own shape, and no cluster in it
 # A cluster must add this share of what it saves alone, or else so many nats for each member.
 _NEW_SHARE = 0.5
 _LEAST_NEW_SHARE = 0.2
-_NEW_NATS = 3.0
+_NEW_NATS = 1.5
 _NEW_NATS_IF_CLEAR = 0.7
 
 
@@ -98,16 +99,18 @@ def claim_of(
         # What remains around other clusters is crowded too, but has no shape of its own.
         if on_grid(rows) > _LEAST_SHAPE:
             crowding = on_grid(np.arange(sample.rows)) - correlation_saving(sample, chosen)
-            if shaped := _net_saving(share, crowding):
+            if (shaped := _net_saving(share, crowding)) > _LEAST_SHAPE:
                 evenly = np.full(len(chosen), shaped / len(chosen))
                 return Claim(chosen, rows, evenly, cost, traits, shaped=True)
     return Claim(chosen, rows, savings * (net / gross if net else 0), cost, traits)
 
 
-def is_only_correlation(sample: Sample, claim: Claim) -> bool:
-    """Whether the rows are crowded only as any part of one correlated cloud is."""
+def is_explained_away(sample: Sample, claim: Claim) -> bool:
+    """Whether chance, or one correlated cloud, would crowd the rows as much."""
     if claim.shaped or sample.bins.modes[claim.columns].any():
         return False
+    if claim.worth < math.log(_ODDS * sample.rows):
+        return True  # any row could have been its centre
     crowding = claim.traits.saving[claim.columns].sum() + math.log(len(claim.rows) / sample.rows)
     if crowding < _LEAST_CROWDING and sample.bins.count[claim.columns].max() <= FEW_VALUES:
         return True  # each combination of codes is a hill, so that alone says nothing
@@ -130,7 +133,7 @@ def _net_saving(share: float, crowding: float) -> float:
 def _crowding_on_grid(
     codes: np.ndarray, bins: Bins, columns: np.ndarray, rows: np.ndarray, among: np.ndarray
 ) -> float:
-    """The mean log of the rows in a member's grid cell over those that the margins `among` put there."""
+    """Mean log of how crowded a member's grid cell is, against the margins of the rows `among`."""
     best = 0.0
     for side in (4, 8, 16):
         mass, places = np.zeros((len(columns), side)), np.zeros((len(columns), BINS + 1), np.int64)
@@ -228,6 +231,8 @@ def _adds_enough(ledger: Ledger, claim: Claim, gain: float) -> bool:
 
 def _is_piece_of(claim: Claim, shape: Claim) -> bool:
     if (claim.clear and not claim.shaped) or len(claim.rows) > 0.7 * len(shape.rows):
+        return False
+    if len(claim.columns) > len(shape.columns) + 2:
         return False
     shared = np.isin(shape.columns, claim.columns).sum()
     nested = shared == min(len(shape.columns), len(claim.columns))

@@ -37,15 +37,22 @@ def concise_cells(
 ) -> list[list[Choice]]:
     """`concise_search` at each (eps, tau). The groups are found once, whatever the cells."""
     counts = Counter() if counts is None else counts
-    free = Limits(options.fewest_cores(plan.source.count), is_chebyshev(options.metric))
+    rows, chebyshev = plan.source.count, is_chebyshev(options.metric)
+    asked = Limits(options.fewest_cores(rows), chebyshev)
+    # A large least size must drop small groups, not make them merge.
+    free = Limits(min(asked.fewest_cores, DensityOptions().fewest_cores(rows)), chebyshev)
     sample = take_sample(plan.source, free.fewest_cores, options.seed)
     log.info("looking for groups in %s rows", f"{sample.rows:,}")
-    findings = settle(sample, propose(sample, free, counts), free)
+    every = settle(sample, propose(sample, free, counts), free)
+    findings = [
+        one for one in every if len(one.hill.rows) * sample.weight >= ALIKE * asked.fewest_cores
+    ]
+    counts["dropped_below_min_size"] += len(every) - len(findings)
     log.info("confirming %d clusters on all rows", len(findings))
     results = []
     for eps, tau in cells:
-        limits, fitted = free._replace(eps=eps, tau=tau), findings
-        if limits != free:
+        limits, fitted = asked._replace(eps=eps, tau=tau), findings
+        if limits != asked:
             fitted = [new for old in findings if (new := refitted(sample, old, limits))]
         results.append(_confirmed(plan, sample, fitted, limits))
         counts["dropped_when_checked_on_all_rows"] += len(findings) - len(results[-1])
@@ -54,7 +61,8 @@ def concise_cells(
 
 def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limits) -> list[Choice]:
     attempts = confirm(plan, sample, [finding.hill for finding in findings], limits)
-    choices, claims, seen = [], [], set()
+    choices, seen = [], set()
+    claims: list[Claim] = []
     for finding, attempt in zip(findings, attempts, strict=True):
         outline, rows = attempt.outline, attempt.rows
         if outline is None or rows is None:
@@ -62,11 +70,8 @@ def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limi
         name = outline.query.subspace, outline.first_core
         claim = claim_of(sample, finding.hill.columns, rows)
         faithful = attempt.match > 0.5 and (finding.is_rest or finding.hill.match > 0.5)
-        if (
-            name in seen
-            or any(_repeats(sample, claim, other) for other in claims)
-            or not (faithful or claim.worth > 0)
-        ):
+        is_repeat = name in seen or any(_repeats(sample, claim, other) for other in claims)
+        if is_repeat or not (faithful or claim.worth > 0):
             continue
         seen.add(name)
         columns = np.array(finding.hill.columns)

@@ -87,6 +87,8 @@ def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limit
     usual = inside(sample, traits, columns)[:, background].mean(axis=1)
     held, shared = traits.held[columns], traits.shared[columns]
     telling = (traits.width[columns] == 0) | (usual < held / 2) | (shared < held / 3)
+    if claim.clear:
+        telling &= (traits.width[columns] < _BROADER * np.median(widths)) | (usual < held / 3)
     if telling.sum() < _ENOUGH_COLUMNS:
         telling |= claim.traits.saving[columns] > 0
     if (own := tuple(columns[telling].tolist())) == hill.columns:

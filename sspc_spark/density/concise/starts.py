@@ -10,6 +10,7 @@ from sspc_spark.compute.threads import thread_map
 from sspc_spark.density.concise.sample import BINS, Sample
 
 _LEVELS = BINS // 2  # also the level of a cell that is left out
+_SURE = 4  # nats
 _PARTNERS = 3  # kept for each column
 _WIDEST = 0.6  # share of the rows in a window on one column
 _WORK_FOR_A_THREAD = 5_000_000
@@ -61,8 +62,8 @@ def inner_start(levels: Levels, columns: tuple[int, ...], rows: np.ndarray) -> S
     found = _scan_members(levels, rows)
     found[list(columns), 0] = -np.inf
     column = int(found[:, 0].argmax())
-    evidence, low, end = found[column, 0] - np.log(len(found)), *found[column, 3:]
-    if evidence <= 0:
+    evidence, (low, end) = found[column, 0] - np.log(len(found)), found[column, 3:]
+    if evidence <= _SURE:
         return None
     codes = levels.codes[column, rows]
     return Start((column,), rows[(low <= codes) & (codes < end)], evidence)

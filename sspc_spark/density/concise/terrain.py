@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspc_spark.density.concise.flood import Cut, Terms, best_cut
+from sspc_spark.density.concise.flood import NO_CUT, Cut, Terms, best_cut
 from sspc_spark.density.concise.ground import (
     SHAPED_COLUMNS,
     centre_of,
@@ -48,6 +48,7 @@ class Hill(NamedTuple):
     match: float  # with the group that was asked for
     alone: bool  # it would stay the same at any lower height
     sharp: bool  # or at least from some height to twice that
+    is_part: bool = False  # of a larger hill, from which a valley parts it
 
 
 class Terrain:
@@ -117,10 +118,14 @@ class Terrain:
         if self.limits.tau is not None:
             valley, height = ANY_CUT, min(2**31, max(1, round((self.limits.tau + 1) / self.each)))
         terms = Terms(valley, depth, height, self.limits.fewest_cores / self.each, recall)
-        return [
-            best_cut(self.rungs, rung, self.ground, self.centre, terms, state)
-            for rung, state in enumerate(states)
-        ], states
+        cuts = [NO_CUT] * len(states)
+        for rung in range(len(cuts)):
+            # When the widest eps finds just the group, one narrow one is enough to show a split.
+            if rung in (0, len(cuts) - 2) or not (cuts[0].match > 0.99 and cuts[0].lowest == 2):
+                cuts[rung] = best_cut(
+                    self.rungs, rung, self.ground, self.centre, terms, states[rung]
+                )
+        return cuts, states
 
     def _hill(self, rung: int, cut: Cut, state: np.ndarray) -> Hill:
         eps = float(self.radii[rung])

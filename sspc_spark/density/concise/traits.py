@@ -64,6 +64,9 @@ def _best_interval(
     count, everyone = bins.count[column], bins.below[column]
     members, total = below[BINS], everyone[count]
     has_valleys = bins.modes[column, count - 1] > 0
+    filled = (
+        1.5 if len(bins.count) <= 4 else 1.0
+    )  # in few columns, valleys are most of the evidence
     best = np.log(len(bins.count) * members) / members  # the cost of naming the trait
     for first in range(count):
         if below[first] > (1 - _HELD_BY_ONE_VALUE) * members:
@@ -88,7 +91,7 @@ def _best_interval(
             if held < min(_HELD, 2 * mass):
                 continue
             # A column's own peaks would explain a cluster away, so one with valleys is taken flat.
-            expected = min(mass / 1.5, width + 1 / BINS) if has_valleys else mass
+            expected = min(mass / filled, width + 1 / BINS) if has_valleys else mass
             saving = divergence(held, expected)
             if saving > best and divergence(held, width) >= _NARROW:
                 best = traits.saving[column] = saving
