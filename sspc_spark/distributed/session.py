@@ -83,6 +83,7 @@ def start_spark(
 def check_executors(spark: "SparkSession") -> None:
     """Wait for an executor, and refuse at once if it cannot run this version of the package."""
     from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
 
     def version(_: int) -> str:
         import numba  # noqa: F401
@@ -105,7 +106,7 @@ def check_executors(spark: "SparkSession") -> None:
     )
     try:
         [theirs] = spark.sparkContext.parallelize([0], 1).map(version).collect()
-    except Py4JJavaError as error:
+    except (Py4JJavaError, PySparkException) as error:
         raise UserError(f"the executors cannot run sspc: {root_cause(error)}. {remedy}") from None
     finally:
         patience.cancel()
