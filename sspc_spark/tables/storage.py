@@ -164,7 +164,7 @@ class LocalFolder(Folder):
     def _require_shared(self) -> None:
         """An executor on another disk would write its rows there, and Spark report success."""
         context = self.get_spark().sparkContext
-        if context.master.partition("[")[0] == "local":
+        if str(context.master).partition("[")[0] == "local":
             return
         self.path.mkdir(parents=True, exist_ok=True)
         tasks = context.defaultParallelism
