@@ -17,7 +17,7 @@ from benchmarks.harness import print_header, print_row, timed
 from sspc_spark import SubspaceClustering
 from sspc_spark.measures.score import score_clusters
 
-SEEDS = range(100, 105)  # none of them was looked at while the search was designed
+SEEDS = range(200, 205)  # none of them was looked at while the search was designed
 GENERATED = {
     "ten clusters in 20 columns": partial(generators.planted, 3_000, 20),
     "moons in 2 of 20 columns": partial(generators.moons, 2_000),

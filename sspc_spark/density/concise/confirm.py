@@ -30,6 +30,7 @@ class Attempt:
     eps: float
     tau: int
     margin: float  # around the hill's box, beyond which rows are ignored
+    eps_is_free: bool
     too_low: int = 0  # values of tau that have been ruled out
     too_high: int = 0
     match: float = 0
@@ -63,18 +64,22 @@ def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
     """Carry the hill's density over to all rows, at an eps and tau that are cheap to count."""
     eps, height = hill.eps, hill.height
     steps = _STEPS_FOR_A_CLUSTER * (5 if len(hill.columns) <= 3 else 1)  # trees do well in few
-    affordable: float = max(_ENOUGH_NEIGHBOURS, steps / (len(hill.rows) * sample.weight))
-    if limits.tau is None and height > affordable:
+    affordable = float(max(_ENOUGH_NEIGHBOURS, steps / (len(hill.rows) * sample.weight)))
+    is_coded = not sample.is_measured(hill.columns)
+    if limits.tau is None and (height > affordable or (is_coded and sample.weight > 2)):
         points = sample.values[list(hill.columns)]
         distances = np.sort(pair_distances(points, hill.rows, _pairs(), limits.chebyshev))
         least = limits.eps or _least_eps(points, hill)
-        if hill.alone:
-            # No more reach than it needs, or it finds other clusters that pass near.
-            share = _AMPLE / max(_AMPLE, np.mean(distances <= eps)) if len(distances) else 1
-            eps, height = _smaller_eps(distances, eps, height, share, least)
+        # No more reach than it needs: rows too rare to be sampled would lead it to other crowds.
+        excess = max(1.0, np.count_nonzero(distances <= eps) / (_AMPLE * len(distances) + 1))
+        if hill.alone and not is_coded:
+            eps, height = _smaller_eps(distances, eps, height, 1 / excess, least)
             height = min(height, _FEWEST_NEIGHBOURS + 4 * _noise_height(sample, points, hill, eps))
+        elif hill.alone and (usual := np.median(distances) if len(distances) else 0):
+            eps, height = _smaller_eps(distances, eps, height, 1 / excess, limits.eps or usual)
         eps, height = _smaller_eps(distances, eps, height, affordable / height, least)
-    return Attempt(hill, eps, limits.tau or max(1, round(height) - 1), 3 * eps + hill.eps / 2)
+    tau = limits.tau or max(1, round(height) - 1)
+    return Attempt(hill, eps, tau, 3 * eps + hill.eps / 2, limits.eps is None)
 
 
 def _noise_height(sample: Sample, points: np.ndarray, hill: Hill, eps: float) -> float:
@@ -152,6 +157,9 @@ def _settles(
             attempt.match, attempt.outline, attempt.rows = match, outline, np.sort(rows)
     if attempt.match >= faithful:
         return True
+    if too_large and match < 0.5 and attempt.hill.alone and attempt.eps_is_free:
+        attempt.eps = neat(0.85 * attempt.eps)  # it has reached across a gap, which tau won't mend
+        return False
     tau = attempt.tau
     if too_large:
         attempt.too_low = tau

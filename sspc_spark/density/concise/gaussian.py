@@ -43,7 +43,7 @@ def beats_one_gaussian(
     if not len(rest):
         return False
     places, size = sample.places(columns), len(rows) + len(rest)
-    blur = 1 / (12 * np.maximum(1, sample.bins.count[columns] - 1) ** 2)
+    blur = 1 / (12 * np.maximum(1, sample.bins.used[columns] - 1) ** 2)
     saved = size * _log_volume(places[:, np.append(rows, rest)], blur)
     for part in rows, rest:
         saved -= len(part) * (_log_volume(places[:, part], blur) + np.log(size / len(part)))

@@ -110,7 +110,7 @@ def thinned(points: np.ndarray, near: np.ndarray, rows: np.ndarray) -> Ground:
         if slots[slot] < 0:
             slots[slot], firsts[distinct] = distinct, row
             distinct += 1
-            members += is_wanted[row]
+            members += int(is_wanted[row])
         weights[slots[slot]] += 1
         wanted[slots[slot]] += is_wanted[row]
     share = min(1.0, _MOST_POINTS / max(1, distinct), _MOST_MEMBERS / max(1, members))
@@ -177,7 +177,7 @@ def centre_of(rungs: np.ndarray, wanted: np.ndarray) -> int:
             for other in range(len(wanted)):
                 company = np.int32(company + np.int32(line[other]) * wanted[other])
             if company > most:
-                centre, most = point, company
+                centre, most = point, int(company)
     return centre
 
 

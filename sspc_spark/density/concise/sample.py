@@ -20,7 +20,7 @@ _FAR_OUT = 5  # in spans of all the other values
 class Bins(NamedTuple):
     """The occupied bins of each column, in order."""
 
-    count: np.ndarray  # for each column
+    used: np.ndarray  # how many, for each column
     least: np.ndarray  # for each column: where its usual values begin
     span: np.ndarray  # and how far they reach
     low: np.ndarray  # columns × BINS: the least and greatest value, as shares of that span
@@ -49,7 +49,7 @@ class Sample(NamedTuple):
 
     def is_measured(self, columns: Sequence[int] | np.ndarray) -> bool:
         """Whether all these columns take many values, unlike switches and survey answers."""
-        return bool(self.bins.count[np.asarray(columns)].min() > FEW_VALUES)
+        return bool(self.bins.used[np.asarray(columns)].min() > FEW_VALUES)
 
     def others(self, groups: Iterable[np.ndarray]) -> np.ndarray:
         """The rows in none of the groups."""
@@ -87,8 +87,8 @@ def sample_of(keys: np.ndarray, values: np.ndarray, table_rows: int) -> Sample:
 def _without_copies(prints: np.ndarray, bins: Bins) -> np.ndarray | None:
     """Where most measured rows are repeated, as after a join, copies are no further evidence."""
     firsts = np.flatnonzero(np.append(True, prints[1:] != prints[:-1]))
-    possible = np.log(np.maximum(bins.count, 1)).sum()
-    if len(firsts) < 100 or bins.count.max() <= _MANY_VALUES or possible < 3 * np.log(len(prints)):
+    possible = np.log(np.maximum(bins.used, 1)).sum()
+    if len(firsts) < 100 or bins.used.max() <= _MANY_VALUES or possible < 3 * np.log(len(prints)):
         return None
     copies = np.diff(firsts, append=len(prints))
     usual = np.sort(copies)[len(copies) * 3 // 4]
@@ -127,7 +127,7 @@ def _binned(values: np.ndarray) -> tuple[np.ndarray, Bins]:
     codes = np.full(values.shape, BINS, np.uint8)
     _bin_columns(values, np.argsort(values, axis=1), codes, bins)
     lowest = below[:, 1] / np.maximum(1, below.max(axis=1))
-    is_sparse = np.mean(lowest[bins.count > 1] > 0.6) > 0.5 if bins.count.max() > 1 else False
+    is_sparse = np.mean(lowest[bins.used > 1] > 0.6) > 0.5 if bins.used.max() > 1 else False
     bins.absent[:] = (high[:, 0] == low[:, 0]) & (lowest > (0.5 if is_sparse else 0.85))
     return codes, bins
 
@@ -197,8 +197,8 @@ def _bin_column(
         for at in range(start, end):
             codes[rows[at]] = code
         start = end
-    bins.count[column] = code + 1
-    modes = _modes(distinct, len(bins.count))
+    bins.used[column] = code + 1
+    modes = _modes(distinct, len(bins.used))
     for at in range(code + 1):
         bins.modes[column, at] = modes[_slot(bins.low[column, at], len(distinct))]
 

@@ -112,7 +112,7 @@ def is_explained_away(sample: Sample, claim: Claim) -> bool:
     if claim.worth < math.log(_ODDS * sample.rows):
         return True  # any row could have been its centre
     crowding = claim.traits.saving[claim.columns].sum() + math.log(len(claim.rows) / sample.rows)
-    if crowding < _LEAST_CROWDING and sample.bins.count[claim.columns].max() <= FEW_VALUES:
+    if crowding < _LEAST_CROWDING and sample.bins.used[claim.columns].max() <= FEW_VALUES:
         return True  # each combination of codes is a hill, so that alone says nothing
     return are_near_copies(sample, claim.columns) or not beats_one_gaussian(
         sample, claim.columns, claim.rows, np.arange(sample.rows)
@@ -138,8 +138,8 @@ def _crowding_on_grid(
     for side in (4, 8, 16):
         mass, places = np.zeros((len(columns), side)), np.zeros((len(columns), BINS + 1), np.int64)
         for at, column in enumerate(columns):
-            for code in range(bins.count[column]):
-                places[at, code] = code * side // bins.count[column]
+            for code in range(bins.used[column]):
+                places[at, code] = code * side // bins.used[column]
             for row in among:
                 mass[at, places[at, codes[column, row]]] += 1 / len(among)
         cells, expected = np.zeros(side ** len(columns)), np.ones(side ** len(columns))

@@ -15,7 +15,7 @@ from sspc_spark.density.concise.score import Claim, claim_of, rank
 from sspc_spark.density.concise.settle import Finding, settle
 from sspc_spark.density.concise.terrain import Limits
 from sspc_spark.density.distance import is_chebyshev
-from sspc_spark.density.plan import Choice, Plan
+from sspc_spark.density.plan import Choice, Outline, Plan
 from sspc_spark.options.density import DensityOptions
 
 log = logging.getLogger(__name__)
@@ -61,25 +61,23 @@ def concise_cells(
 
 def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limits) -> list[Choice]:
     attempts = confirm(plan, sample, [finding.hill for finding in findings], limits)
-    choices, seen = [], set()
+    choices: list[Choice] = []
     claims: list[Claim] = []
     for finding, attempt in zip(findings, attempts, strict=True):
-        outline, rows = attempt.outline, attempt.rows
-        if outline is None or rows is None:
+        if attempt.outline is None or attempt.rows is None:
             continue
-        name = outline.query.subspace, outline.first_core
-        claim = claim_of(sample, finding.hill.columns, rows)
+        claim = claim_of(sample, finding.hill.columns, attempt.rows)
         faithful = attempt.match > 0.5 and (finding.is_rest or finding.hill.match > 0.5)
-        is_repeat = name in seen or any(_repeats(sample, claim, other) for other in claims)
-        if is_repeat or not (faithful or claim.worth > 0):
-            continue
-        seen.add(name)
-        columns = np.array(finding.hill.columns)
-        profile = profile_of(sample.places(columns), finding.rows)
-        least, span = sample.bins.least[columns], sample.bins.span[columns]
-        choices.append(Choice(outline, in_units(profile, least, span)))
-        claims.append(claim)
+        if (faithful or claim.worth > 0) and not any(_repeats(sample, claim, c) for c in claims):
+            choices.append(_choice(sample, attempt.outline, finding.rows))
+            claims.append(claim)
     return [choices[at] for at in rank(sample, claims)]
+
+
+def _choice(sample: Sample, outline: Outline, described: np.ndarray) -> Choice:
+    columns = np.array(outline.query.subspace.columns)
+    profile = profile_of(sample.places(columns), described)
+    return Choice(outline, in_units(profile, sample.bins.least[columns], sample.bins.span[columns]))
 
 
 def _repeats(sample: Sample, claim: Claim, other: Claim) -> bool:

@@ -82,13 +82,16 @@ def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limit
     traits = traits_of(sample, hill.rows, shared_too=True)
     widths = claim.traits.width[claim.columns]
     narrow = (traits.saving > 0) & (traits.width > 0) & (traits.width < 1.5 * np.median(widths))
+    narrow |= (traits.saving > 0) & (traits.width == 0) & (traits.held > ALIKE)
     narrow[claim.columns] = True
     columns = narrow.nonzero()[0]
     usual = inside(sample, traits, columns)[:, background].mean(axis=1)
     held, shared = traits.held[columns], traits.shared[columns]
-    telling = (traits.width[columns] == 0) | (usual < held / 2) | (shared < held / 3)
+    telling = (usual < held / 2) | (shared < held / 3)
     if claim.clear:
         telling &= (traits.width[columns] < _BROADER * np.median(widths)) | (usual < held / 3)
+    coded = traits.width[columns] == 0
+    telling[coded] = ((usual < 0.75 * held) | np.isin(columns, claim.columns))[coded]
     if telling.sum() < _ENOUGH_COLUMNS:
         telling |= claim.traits.saving[columns] > 0
     if (own := tuple(columns[telling].tolist())) == hill.columns:

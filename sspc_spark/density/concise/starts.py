@@ -26,16 +26,16 @@ class Levels(NamedTuple):
     """The sample in coarser bins, without the cells that are already explained."""
 
     codes: np.ndarray  # columns × rows
-    count: np.ndarray
+    used: np.ndarray  # how many levels each column has
     xlogx: np.ndarray  # by count
 
 
 def levels_of(sample: Sample, explained: np.ndarray) -> Levels:
-    halved = (sample.bins.count > _LEVELS).astype(np.uint8)
+    halved = (sample.bins.used > _LEVELS).astype(np.uint8)
     codes = sample.codes >> halved[:, None]
     codes[explained | (sample.codes == BINS)] = _LEVELS
     counts = np.arange(sample.rows + 1.0)
-    return Levels(codes, (sample.bins.count + halved) >> halved, counts * np.log(counts + 1e-300))
+    return Levels(codes, (sample.bins.used + halved) >> halved, counts * np.log(counts + 1e-300))
 
 
 def pair_starts(levels: Levels) -> Iterator[Start]:
@@ -111,9 +111,9 @@ def _scan_pairs(
         for row in range(codes.shape[1]):
             unusual[count] = row
             count += codes[one, row] != commonest
-        height = levels.count[one]
+        height = levels.used[one]
         for other in range(one + 1, len(codes) if count else 0):
-            breadth = levels.count[other]
+            breadth = levels.used[other]
             for level in range(height + 1):
                 for across in range(breadth):
                     table[level if level < height else _LEVELS, across] = 0
@@ -147,7 +147,7 @@ def _scan_members(levels: Levels, rows: np.ndarray) -> np.ndarray:
         for row in rows:
             table[0, levels.codes[column, row]] += 1
             table[1, levels.codes[column, row]] -= 1
-        breadth = levels.count[column]
+        breadth = levels.used[column]
         found[column, 0] = _best_window(
             table, 2, breadth, levels.xlogx, sums, found[column, 1:], True
         )

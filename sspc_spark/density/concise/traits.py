@@ -61,13 +61,11 @@ def _find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray, shared_too: bo
 def _best_interval(
     below: np.ndarray, bins: Bins, column: int, shared_too: bool, traits: Traits
 ) -> None:
-    count, everyone = bins.count[column], bins.below[column]
+    count, everyone = bins.used[column], bins.below[column]
     members, total = below[BINS], everyone[count]
     has_valleys = bins.modes[column, count - 1] > 0
-    filled = (
-        1.5 if len(bins.count) <= 4 else 1.0
-    )  # in few columns, valleys are most of the evidence
-    best = np.log(len(bins.count) * members) / members  # the cost of naming the trait
+    filled = 1.5 if len(bins.used) <= 4 else 1.0  # in few columns, valleys are most of the evidence
+    best = np.log(len(bins.used) * members) / members  # the cost of naming the trait
     for first in range(count):
         if below[first] > (1 - _HELD_BY_ONE_VALUE) * members:
             break
@@ -104,7 +102,7 @@ def _best_interval(
 def _is_hollow(below: np.ndarray, bins: Bins, column: int, first: int, last: int) -> bool:
     """Whether the members leave much of the interval empty, as two groups side by side do."""
     low, high = bins.low[column], bins.high[column]
-    if bins.count[column] <= FEW_VALUES or below[BINS] < 40:
+    if bins.used[column] <= FEW_VALUES or below[BINS] < 40:
         return False
     wide, right = max(0.1, 0.4 * (high[last] - low[first])), first
     for left in range(first, last):
