@@ -1,8 +1,9 @@
 """The concise search, tuned on a tenth of the paper's tables with a grid of the sweep's choosing.
 
-python -m benchmarks.sweep_concise
+python -m benchmarks.sweep_concise [--scale normal] [SET ...]
 """
 
+import argparse
 import json
 import tempfile
 from pathlib import Path
@@ -23,15 +24,20 @@ def sweep(table: Path, name: str, *options) -> dict:
 
 
 def main(folder: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=list(TARGETS))
+    parser.add_argument("--scale", default="robust")
+    arguments = parser.parse_args()
+    scale = "--scale", arguments.scale
     print_header(
         "set", "chosen cell", "f1 on the samples", "on all rows", "target", "clusters", "classes",
         "best cell on all rows",
     )  # fmt: skip
-    for name, target in TARGETS.items():
+    for name in arguments.sets:
         pq.write_table(rows := paper_table(name), table := folder / f"{name}.parquet")
-        tuned = sweep(table, "tuned", "--sample", "10%")
+        tuned = sweep(table, "tuned", *scale, "--sample", "10%")
         radii, taus = (",".join(map(str, tuned["grid"][axis])) for axis in ("eps", "tau_given"))
-        full = sweep(table, "full", "--sample", "100%", "--eps", radii, "--tau", taus)
+        full = sweep(table, "full", *scale, "--sample", "100%", "--eps", radii, "--tau", taus)
         best = tuned["best"]
         (applied,) = (
             c for c in full["cells"] if (c["eps"], c["tau"]) == (best["eps"], best["tau"])
@@ -41,7 +47,7 @@ def main(folder: Path) -> None:
             "{eps:g}, {tau_given}".format(**best),
             best["mean"],
             applied["mean"],
-            target,
+            TARGETS[name],
             round(applied["clusters"]),
             len(rows["label"].unique()),
             full["best"]["mean"],
