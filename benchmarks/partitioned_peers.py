@@ -9,18 +9,21 @@ graphframes-graphx-spark4_2.13 of the same version.
 import argparse
 import itertools
 import time
+from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from graphframes import GraphFrame
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from benchmarks.harness import print_header, print_row, timed
+from benchmarks.harness import print_header, print_row
 from benchmarks.partitioned_runs import TAU, Blobs, run_partitioned
 from sspc_spark.distributed.checkpoints import Checkpoints
 from sspc_spark.distributed.components import connected_components
@@ -86,11 +89,23 @@ def pipeline(folder: Path, size: int, jars: str) -> None:
     print_row(f"{size:,}", ours.seconds, seconds, seconds / ours.seconds, same)
 
 
+def cpu_timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The CPU seconds of this process, the JVM and the Python workers together; and the result."""
+
+    def used() -> float:
+        this = psutil.Process()
+        return sum(sum(one.cpu_times()[:4]) for one in [this, *this.children(recursive=True)])
+
+    before = used()
+    result = work()
+    return used() - before, result
+
+
 def components(folder: Path, size: int, jars: str) -> None:
     spark, random = session(folder, jars), np.random.default_rng(0)
     ids = random.permutation(size + 1)
     shapes = {
-        "warm-up": (ids[:20], ids[1:21]),
+        "warm-up": (ids[:14], ids[1:15]),
         "chain": (ids[:-1], ids[1:]),
         "star": (np.full(size, ids[0]), ids[1:]),
         "random": tuple(random.integers(size, size=(2, size))),
@@ -109,14 +124,16 @@ def components(folder: Path, size: int, jars: str) -> None:
         spark.catalog.clearCache()
         return count
 
-    print_header("graph", "sspc s", "forced rounds s", "rounds", "two-phase s", "contraction s")
+    print_header("CPU s", "sspc", "with forced rounds", "rounds", "two-phase", "contraction")
     for name, ends in shapes.items():
         pq.write_table(pa.table(list(ends), ["src", "dst"]), folder / f"{name}.parquet")
         edges = spark.read.parquet(str(folder / f"{name}.parquet"))
-        default, (count, _) = timed(partial(ours, edges))
+        default, (count, _) = cpu_timed(partial(ours, edges))
         # As for a graph 100 times what one task takes.
-        forced, (again, rounds) = timed(partial(ours, edges, max(10, len(ends[0]) // 100)))
-        peers = [timed(partial(theirs, edges, a)) for a in ("two_phase", "randomized_contraction")]
+        forced, (again, rounds) = cpu_timed(partial(ours, edges, max(10, len(ends[0]) // 100)))
+        peers = [
+            cpu_timed(partial(theirs, edges, a)) for a in ("two_phase", "randomized_contraction")
+        ]
         assert {again, *(found for _, found in peers)} == {count}
         if name != "warm-up":
             print_row(name, default, forced, rounds, *(seconds for seconds, _ in peers))
