@@ -17,7 +17,7 @@ from benchmarks.harness import print_header, print_row, timed
 from sspc_spark import SubspaceClustering
 from sspc_spark.measures.score import score_clusters
 
-SEEDS = range(200, 205)  # none of them was looked at while the search was designed
+SEEDS = range(200, 205)
 GENERATED = {
     "ten clusters in 20 columns": partial(generators.planted, 3_000, 20),
     "moons in 2 of 20 columns": partial(generators.moons, 2_000),
@@ -38,11 +38,11 @@ def hdbscan(values: np.ndarray) -> np.ndarray:
     return model.fit_predict(minmax_scale(values))
 
 
-def scores(labels: np.ndarray, width: int, **against) -> dict:
+def scores(given: np.ndarray, width: int, **against) -> dict:
     """Of a peer's labels, as clusters in all columns."""
-    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    groups = [np.flatnonzero(given == label) for label in range(given.max() + 1)]
     found = [Group(tuple(range(width)), rows) for rows in groups]
-    return score_clusters(found, rows=len(labels), primary=labels, **against)
+    return score_clusters(found, rows=len(given), primary=given, **against)
 
 
 def e4sc(values: np.ndarray, truth: list[Group]) -> float:

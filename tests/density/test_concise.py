@@ -113,3 +113,7 @@ def test_a_nested_cluster_is_primary_for_its_own_rows():
     columns = [cluster.columns for cluster in model.clusters_]
     assert np.mean(model.labels_[:250] == columns.index((0, 1, 2, 3, 6, 7, 8))) > 0.98
     assert np.mean(model.labels_[250:600] == columns.index((0, 1, 2, 3))) > 0.98
+
+
+def test_a_ragged_tail_is_no_second_mode():
+    assert found_in(generators.noise("skewed", 10_000, 201, 8)) == []

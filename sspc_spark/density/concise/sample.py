@@ -214,10 +214,11 @@ def _modes(histogram: np.ndarray, columns: int) -> np.ndarray:
     modes = np.zeros(len(histogram), np.int64)
     # A count's square root has a deviation of one half. Chance digs this deep in one table of 100.
     valley = (np.sqrt(2 * np.log(100 * columns * len(histogram))) + 1.5) / 2
+    least = np.sqrt(histogram.sum() / 200)  # a thin tail is ragged, and its bumps are no hills
     peak, floor, floor_at = 0.0, 0.0, 0
     for at in range(len(histogram)):
         height = np.sqrt(histogram[at])
-        if min(peak, height) - floor > max(valley, floor / 4):
+        if min(peak, height) > max(floor + valley, 1.25 * floor, least):
             for later in range(floor_at, len(modes)):
                 modes[later] += 1
             peak = 0.0
