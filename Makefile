@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint setup clean
+.PHONY: demo test lint setup
 
 demo: .venv/installed
 	$(BIN)/sspc demo
@@ -15,10 +15,6 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 setup: .venv/installed-dev
-
-# Forget the compiled kernels.
-clean:
-	find sspc_spark -name __pycache__ -prune -exec rm -r {} +
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv

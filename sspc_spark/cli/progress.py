@@ -47,4 +47,7 @@ def progress_shown() -> Iterator[None]:
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         log.setLevel(logging.INFO)
         log.addHandler(handler)
+        # py4j logs a trace of each failure that it also raises, if the root has no handler.
+        logging.root.addHandler(silence := logging.NullHandler())
+        stack.callback(logging.root.removeHandler, silence)
         yield

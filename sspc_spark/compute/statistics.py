@@ -1,6 +1,7 @@
 """Exact statistics of columns, in a few passes and bounded memory, whatever the rows' order."""
 
 import math
+import operator
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
@@ -41,7 +42,7 @@ def mean_and_deviation(source: Source, spread: Extent) -> tuple[np.ndarray, np.n
     present = [max(1, int(count)) << (_LIMB_BITS * _LIMBS) for count in spread.present]
 
     def mean_of(centre: np.ndarray | None) -> np.ndarray:
-        sums = source.fold(partial(_fixed_point_sums, exponent, centre), np.add)
+        sums = source.fold(partial(_fixed_point_sums, exponent, centre), operator.add)
         return np.array([float(Fraction(s, n)) for s, n in zip(sums, present, strict=True)])
 
     mean = mean_of(None)

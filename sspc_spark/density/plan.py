@@ -25,7 +25,7 @@ class Query(NamedTuple):
         if self.window is None:
             return ~np.isnan(points).any(axis=1)
         low, high = self.window
-        return ((points >= low) & (points <= high)).all(axis=1)
+        return np.logical_and.reduce((points >= low) & (points <= high), axis=1)
 
 
 @dataclass(frozen=True, eq=False)

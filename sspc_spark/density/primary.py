@@ -83,6 +83,6 @@ def primary_labels(clusters: Sequence[Cluster], scaled: np.ndarray) -> np.ndarra
     subspaces, memberships = memberships_of(clusters)
 
     def points(rows: np.ndarray, subspace: int) -> np.ndarray:
-        return scaled[np.ix_(rows, subspaces[subspace].columns)]
+        return scaled[np.ix_(rows, np.array(subspaces[subspace].columns))]
 
     return primary_clusters(len(scaled), memberships, profiles_of(clusters), points)

@@ -114,7 +114,7 @@ def check_executors(spark: "SparkSession") -> None:
         raise UserError(f"the executors have sspc {theirs}, and the driver {__version__}. {remedy}")
 
 
-def root_cause(error: Exception) -> str:
+def root_cause(error: BaseException) -> str:
     """The one line of a Java or Python trace from Spark that says what went wrong."""
     causes = re.findall(r"^(?:Caused by: |: )?([\w.$]+(?:Exception|Error)\b.*)", str(error), re.M)
     return causes[-1] if causes else str(error).strip().partition("\n")[0]

@@ -77,6 +77,8 @@ def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
             height = min(height, _FEWEST_NEIGHBOURS + 4 * _noise_height(sample, points, hill, eps))
         elif hill.alone and (usual := np.median(distances) if len(distances) else 0):
             eps, height = _smaller_eps(distances, eps, height, 1 / excess, limits.eps or usual)
+        if hill.touches:  # at a much smaller eps, a thin bridge is as dense as the cluster's rim
+            least = max(least, hill.eps / 3)
         eps, height = _smaller_eps(distances, eps, height, affordable / height, least)
     tau = limits.tau or max(1, round(height) - 1)
     return Attempt(hill, eps, tau, 3 * eps + hill.eps / 2, limits.eps is None)

@@ -48,6 +48,7 @@ class Hill(NamedTuple):
     match: float  # with the group that was asked for
     alone: bool  # it would stay the same at any lower height
     sharp: bool  # or at least from some height to twice that
+    touches: bool  # another hill, across a valley
     is_part: bool = False  # of a larger hill, from which a valley parts it
 
 
@@ -143,4 +144,5 @@ class Terrain:
             cut.match,
             alone,
             cut.highest >= 2 * cut.lowest,
+            cut.rival >= 0,
         )

@@ -1,0 +1,40 @@
+"""The examples of the README, docs/commands.md and docs/runs.md run, and links lead somewhere."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.generators import planted
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_examples_run(sspc, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    values, truth = planted(600, 6, seed=5, clusters=3)
+    table = pd.DataFrame(values, columns=list("abcdef")).assign(kind="noise")
+    for number, group in enumerate(truth):
+        table.loc[group.rows, "kind"] = f"kind {number}"
+    table.to_csv("table.csv", index=False)
+    Path("shop.toml").write_text(blocks("docs/commands.md", "toml")[0])
+    lines = "".join(blocks("README.md", "sh") + blocks("docs/commands.md", "sh")).splitlines()
+    commands = [shlex.split(line, comments=True) for line in lines if re.match(r"\S*sspc ", line)]
+    assert len(commands) >= 10
+    for command in commands:
+        status, out, err = sspc(*command[1:])
+        assert status == 0 and out, (command, err)
+    failed, tried = doctest.testfile(str(ROOT / "docs/runs.md"), module_relative=False)
+    assert failed == 0 < tried
+
+
+def test_links_lead_to_files():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), (page, link)
