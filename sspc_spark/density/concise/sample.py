@@ -36,6 +36,7 @@ class Sample(NamedTuple):
     codes: np.ndarray  # columns × rows: each value's bin
     bins: Bins
     weight: float  # the table's rows for each row here
+    drawn: int  # rows, before copies were dropped
 
     @property
     def rows(self) -> int:
@@ -81,7 +82,7 @@ def sample_of(keys: np.ndarray, values: np.ndarray, table_rows: int) -> Sample:
         order = order[kept]
     by_column = by_column.take(order, axis=1)
     codes, bins = (codes.take(order, axis=1), bins) if kept is None else _binned(by_column)
-    return Sample(keys[order], by_column, codes, bins, table_rows / len(order))
+    return Sample(keys[order], by_column, codes, bins, table_rows / len(order), len(keys))
 
 
 def _without_copies(prints: np.ndarray, bins: Bins) -> np.ndarray | None:

@@ -2,14 +2,19 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain
 
 import numpy as np
 
+from sspc_spark.compute.sampling import draw_sample
+from sspc_spark.compute.source import Block
 from sspc_spark.density.concise.confirm import confirm
 from sspc_spark.density.concise.given import refitted
 from sspc_spark.density.concise.profile import in_units, profile_of
 from sspc_spark.density.concise.propose import ALIKE, propose
+from sspc_spark.density.concise.reshape import JUDGED_ROWS, Reshaper
 from sspc_spark.density.concise.sample import Sample, take_sample
 from sspc_spark.density.concise.score import Claim, claim_of, rank
 from sspc_spark.density.concise.settle import Finding, settle
@@ -49,14 +54,24 @@ def concise_cells(
     ]
     counts["dropped_below_min_size"] += len(every) - len(findings)
     log.info("confirming %d clusters on all rows", len(findings))
+    judged = cache(lambda: draw_sample(plan.source, max(JUDGED_ROWS, sample.drawn), options.seed))
     results = []
     for eps, tau in cells:
-        limits, fitted = asked._replace(eps=eps, tau=tau), findings
-        if limits != asked:
-            fitted = [new for old in findings if (new := refitted(sample, old, limits))]
+        limits = asked._replace(eps=eps, tau=tau)
+        fitted = findings if limits == asked else _fitted(sample, findings, limits, judged)
         results.append(_confirmed(plan, sample, fitted, limits))
-        counts["dropped_when_checked_on_all_rows"] += len(findings) - len(results[-1])
+        counts["dropped_when_checked_on_all_rows"] += max(0, len(findings) - len(results[-1]))
     return results
+
+
+def _fitted(
+    sample: Sample, findings: list[Finding], limits: Limits, judged: Callable[[], Block]
+) -> list[Finding]:
+    refits = [refitted(sample, finding, limits) for finding in findings]
+    if limits.eps is None or limits.tau is None or not findings:
+        return [refit for refit in refits if refit]
+    reshaper = Reshaper(sample, judged(), limits)
+    return list(chain.from_iterable(map(reshaper.reshaped, findings, refits)))
 
 
 def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limits) -> list[Choice]:

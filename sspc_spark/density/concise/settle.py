@@ -14,6 +14,7 @@ from sspc_spark.density.concise.traits import columns_of, inside, traits_of
 _ROUNDS = 4
 _BROADER = 2.5
 _CROWD = 0.4  # share of the rows
+_FRINGE = 0.2  # share of the rows in no cluster
 _RECOGNISABLE = 0.75
 _ENOUGH_COLUMNS = 3
 _FEWEST_IN_BACKGROUND = 30
@@ -51,7 +52,16 @@ def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Find
         else np.inf
     )
     rest = _rest(sample, hills[0], left, broadest, limits)
+    if not rest and not is_plain(chosen[0]):
+        rest = _rest(sample, hills[0], _beyond_fringe(sample, hills[0], left), broadest, limits)
     return [*findings, rest] if rest else findings
+
+
+def _beyond_fringe(sample: Sample, hill: Hill, rows: np.ndarray) -> np.ndarray:
+    """Without those most like a blurred cluster, which would hide what the others share."""
+    places = sample.places(np.array(hill.columns))
+    odds = describes(profile_of(places, hill.rows), places[:, rows].T)
+    return np.sort(rows[np.argsort(-odds, kind="stable")[int(_FRINGE * len(rows)) :]])
 
 
 def _is_background(sample: Sample, candidate: Candidate, chosen: list[Candidate]) -> bool:

@@ -54,11 +54,11 @@ def lay_grid(experiment: Experiment, sweep: SweepOptions, scaled: Source, spread
     radii, taus = sorted(sweep.eps or ()), _distinct(list(sweep.tau or ()), rows)
     if not radii or not taus:
         largest = Draw(max(experiment.pool.members).rows, 0)
+        span = _usual_span(scaled_sample(experiment, largest)[1])
         chosen = None
         if kind == "concise":
-            chosen = _around(spread(_pilot, experiment, [largest])[0], sweep)
+            chosen = _around(spread(_pilot, experiment, [largest])[0], span, sweep)
         if chosen is None:
-            span = _usual_span(scaled_sample(experiment, largest)[1])
             # An axis that is given leaves the other its loosest value that fits any cell.
             corner = costs.corner(
                 radii[:1] or [float(_rounded(span * share)) for share in _SPAN_SHARES],
@@ -108,7 +108,9 @@ def _pilot(experiment: Experiment, draw: Draw) -> np.ndarray:
     return np.array([(one.eps, 100 * one.tau / draw.rows) for one in found])
 
 
-def _around(pilot: np.ndarray, sweep: SweepOptions) -> tuple[list[float], list[Amount]] | None:
+def _around(
+    pilot: np.ndarray, span: float, sweep: SweepOptions
+) -> tuple[list[float], list[Amount]] | None:
     """Arithmetic steps at and below the settings that the concise search chose by itself.
 
     One eps has to serve every cluster, and too large a one merges them.
@@ -116,7 +118,9 @@ def _around(pilot: np.ndarray, sweep: SweepOptions) -> tuple[list[float], list[A
     if not len(pilot):
         return None
     eps, tau = np.median(pilot, axis=0)
-    step = _rounded(0.8 * eps / sweep.eps_steps)
+    shrink = min(1, _SPAN_SHARES[0] * span / eps)
+    eps, tau = shrink * eps, shrink**2 * tau  # as the neighbours would in two columns
+    step = _rounded(eps / sweep.eps_steps)
     tau_step = _rounded(min(tau, float(_MOST_TAU)) / sweep.tau_steps)
-    radii = [float(step * (at + 1) + _rounded(0.2 * eps)) for at in range(sweep.eps_steps)]
+    radii = [float(step * (at + 1)) for at in range(sweep.eps_steps)]
     return radii, _shares(tau_step, tau_step, sweep.tau_steps)
