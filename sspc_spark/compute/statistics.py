@@ -2,18 +2,22 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sspc_spark.compute.source import Block, Source
+from sspc_spark.compute.source import Block, Source, gather
 
 _TALLY_ENTRIES = 800_000  # over all columns; decides the number of passes, never the result
 _SIGN = np.uint64(1 << 63)
 _LIMB_BITS, _LIMBS = 30, 4
+_SORTED_VALUES = 1_000_000  # so few are simply brought here and sorted
+
+# Each column's number of values, and a function from ranks (… × columns) to those values.
+_Order = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
 
 
 class Extent(NamedTuple):
@@ -121,21 +125,43 @@ def _merge(entries: int, left: list[_Tally], right: list[_Tally]) -> list[_Tally
 
 
 def percentiles(source: Source, percents: Sequence[float]) -> np.ndarray:
-    """`numpy.nanpercentile` of each column (percents × columns), by narrowing tallies."""
+    """`numpy.nanpercentile` of each column: percents × columns."""
+    is_small = source.count * source.width <= _SORTED_VALUES
+    present, ranked = (_by_sorting if is_small else _by_tallies)(source)
+    places = np.outer(np.true_divide(percents, 100), np.maximum(present - 1, 0))
+    values = ranked(np.stack([np.floor(places), np.ceil(places)]).astype(np.int64))
+    halves, part = values / 2, np.modf(places)[0]  # halves, since the gap itself may overflow
+    gap = halves[1] - halves[0]
+    return 2 * np.where(part < 0.5, halves[0] + gap * part, halves[1] - gap * (1 - part))
 
-    def tallies(windows: list[_Window]) -> dict[_Window, _Tally]:
-        entries = min(20_000, max(256, _TALLY_ENTRIES // len(windows)))
-        columns = sorted({window.column for window in windows})
-        found = source.fold(partial(_tally, windows, entries), partial(_merge, entries), columns)
-        return dict(zip(windows, found, strict=True))
 
-    known = tallies([_Window(column, -math.inf, math.inf) for column in range(source.width)])
-    last = np.array([tally.counts.sum() - 1 for tally in known.values()])
-    places = np.outer(np.true_divide(percents, 100), np.maximum(last, 0))
-    ranks = np.stack([np.floor(places), np.ceil(places)]).astype(np.int64)
+def _by_sorting(source: Source) -> _Order:
+    ordered = np.sort(gather(source).values.T + 0.0)
+    return (ordered == ordered).sum(axis=1), lambda ranks: ordered[np.arange(source.width), ranks]
+
+
+def _by_tallies(source: Source) -> _Order:
+    known = _tallies(
+        source, [_Window(column, -math.inf, math.inf) for column in range(source.width)]
+    )
+    return np.array([tally.counts.sum() for tally in known.values()]), partial(
+        _narrowed, source, known
+    )
+
+
+def _tallies(source: Source, windows: list[_Window]) -> dict[_Window, _Tally]:
+    entries = min(20_000, max(256, _TALLY_ENTRIES // len(windows)))
+    columns = sorted({window.column for window in windows})
+    found = source.fold(partial(_tally, windows, entries), partial(_merge, entries), columns)
+    return dict(zip(windows, found, strict=True))
+
+
+def _narrowed(source: Source, known: dict[_Window, _Tally], ranks: np.ndarray) -> np.ndarray:
+    """The values of these ranks, by tallying ever narrower windows around them."""
     values = np.full(ranks.shape, np.nan)
     whole = list(known)
-    sought = {at: (whole[at[2]], rank) for at, rank in np.ndenumerate(ranks) if last[at[2]] >= 0}
+    filled = [len(tally.counts) > 0 for tally in known.values()]
+    sought = {at: (whole[at[2]], rank) for at, rank in np.ndenumerate(ranks) if filled[at[2]]}
     while sought:
         for at, (window, rank) in list(sought.items()):
             shift, prefixes, counts = known[window]
@@ -153,7 +179,5 @@ def percentiles(source: Source, percents: Sequence[float]) -> np.ndarray:
                 high = -math.ulp(0)
             sought[at] = _Window(window.column, low, high), rank - reached[entry] + counts[entry]
         if sought:
-            known = tallies(sorted({window for window, _ in sought.values()}))
-    halves, part = values / 2, np.modf(places)[0]  # halves, since the gap itself may overflow
-    gap = halves[1] - halves[0]
-    return 2 * np.where(part < 0.5, halves[0] + gap * part, halves[1] - gap * (1 - part))
+            known = _tallies(source, sorted({window for window, _ in sought.values()}))
+    return values

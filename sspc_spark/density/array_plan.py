@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.source import Source, gather
-from sspc_spark.compute.threads import Spread
+from sspc_spark.compute.threads import Spread, thread_count, thread_limit
 from sspc_spark.density.clusters import Cluster
 from sspc_spark.density.plan import Choice, Outline, Query
+
+_ROWS_FOR_THREADS = 6_000
 
 
 class _Columns(NamedTuple):
@@ -59,7 +61,9 @@ class ArrayPlan:
         needed = sorted({column for query in queries for column in query.subspace.columns})
         keys, values = gather(self.source, needed)
         by_column = dict(zip(needed, np.ascontiguousarray(values.T), strict=True))
-        return keys, self.spread(work, _Columns(by_column, self.metric), queries)
+        # Threads only wait for each other when most of the work is Python's.
+        with thread_limit(1 if len(keys) < _ROWS_FOR_THREADS else thread_count()):
+            return keys, self.spread(work, _Columns(by_column, self.metric), queries)
 
     def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> list[Cluster]:
         solved = self._solve(_components, queries)[1]

@@ -47,6 +47,7 @@ def test_the_fit_ignores_order_and_blocks(kind, monkeypatch):
     whole = fit_scaling(ArraySource(x), kind).as_json()
     monkeypatch.setattr(source, "BLOCK_CELLS", 4000)
     monkeypatch.setattr(statistics, "_TALLY_ENTRIES", 1)
+    monkeypatch.setattr(statistics, "_SORTED_VALUES", 0)
     shuffled = np.random.default_rng(1).permutation(x)
     assert fit_scaling(ArraySource(shuffled), kind).as_json() == whole
     np.testing.assert_array_equal(Scaling.from_json(whole).apply(x), scaled(x, kind))
@@ -58,12 +59,15 @@ def test_percentiles_equal_numpys_after_several_passes(magnitudes):
     x = np.outer(np.random.default_rng(0).integers(-999, 999, 900), magnitudes).reshape(-1, 1)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(statistics, "_TALLY_ENTRIES", 1)
+        patch.setattr(statistics, "_SORTED_VALUES", 0)
         found = statistics.percentiles(ArraySource(x), [0, 1, 49, 99, 100])
     np.testing.assert_allclose(found, np.percentile(x, [0, 1, 49, 99, 100], axis=0), 0, 1e-300)
 
 
+@pytest.mark.parametrize("sorted_values", [0, 100])
 @pytest.mark.parametrize("kind", KINDS[:3])
-def test_constant_empty_and_vast_columns(kind):
+def test_constant_empty_and_vast_columns(kind, sorted_values, monkeypatch):
+    monkeypatch.setattr(statistics, "_SORTED_VALUES", sorted_values)
     x = np.array([[0.1, np.nan, -1.7e308], [0.1, np.nan, 0], [np.nan, np.nan, 1.7e308]])
     result = scaled(x, kind)
     np.testing.assert_array_equal(result[:, 0], [0, 0, np.nan])

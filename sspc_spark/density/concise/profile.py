@@ -16,8 +16,9 @@ def profile_of(places: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`places` is columns × rows, with each column's usual values running from 0 to 1."""
     profile = np.full((5, len(places)), len(rows) / places.shape[1])
     for at, values in (0, places[:, rows]), (2, places):
-        profile[at] = values.mean(axis=1)
-        profile[at + 1] = np.hypot(values.std(axis=1), _LEAST_SPREAD)
+        profile[at] = centre = values.sum(axis=1) / values.shape[1]
+        squares = np.einsum("ij,ij->i", values, values) / values.shape[1]
+        profile[at + 1] = np.sqrt(squares - centre**2 + _LEAST_SPREAD**2)
     return profile
 
 

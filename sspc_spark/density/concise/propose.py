@@ -25,6 +25,7 @@ _PARTED_COLUMNS = 64
 _UNEXPLAINED = 5, 0.02  # nats, and nats for each row
 _EVERYTHING = 0.9  # share of the rows
 _TIGHT = 0.2  # of a column's span
+_SURELY_ONE = 0.12  # a group's usual width, as a share of a column's span
 _SAME = 0.97
 _OUTGROWN = 1.5  # times the rows asked for
 _OUTGROWN_CURVE = 1.2
@@ -93,18 +94,26 @@ class _Search:
 
     def follow_pairs(self, hunches: int) -> None:
         self.unexplained = 0.0
+        postponed = []
         for number, start in enumerate(pair_starts(levels_of(self.sample, self.explained))):
             if start.evidence <= 0 and number >= hunches:
                 break
-            one, other = (self.tried[column][start.rows] for column in start.columns)
-            is_new = 2 * np.count_nonzero(one | other) < len(start.rows)
+            is_new = self._is_untried(start)
             if is_new or start.evidence > self.unexplained:
                 if self._are_copies(start):
                     continue
                 self.unexplained = max(self.unexplained, start.evidence)
             self.dependent.update(dict.fromkeys(start.columns))
-            if is_new:
+            if is_new and not self._follow(start, _SURELY_ONE):
+                postponed.append(start)
+        # A broad group is slow to climb, and often only tight ones that are explained by now.
+        for start in postponed:
+            if self._is_untried(start):
                 self._follow(start)
+
+    def _is_untried(self, start: Start) -> bool:
+        one, other = (self.tried[column][start.rows] for column in start.columns)
+        return bool(2 * np.count_nonzero(one | other) < len(start.rows))
 
     def _are_copies(self, start: Start) -> bool:
         everywhere = start.evidence > self.sample.rows and 3 * len(start.rows) > self.sample.rows
@@ -133,15 +142,19 @@ class _Search:
             for mode in range(bins.modes[column].max() + 1):
                 self._climb((column,), np.flatnonzero(modes == mode))
 
-    def _follow(self, start: Start) -> None:
+    def _follow(self, start: Start, widest: float = 1) -> bool:
+        """Climb the group that the start grows to, and say so, unless it is too broad."""
         sample = self.sample
         fresh = np.logical_not(self.explained[list(start.columns)].all(axis=0))
-        columns, rows = grow(sample, start.rows, fresh)
+        columns, rows, width = grow(sample, start.rows, fresh)
+        if width > widest and len(columns) > SHAPED_COLUMNS:
+            return False
         if len(columns) < len(start.columns):
             columns, rows = start.columns, start.rows
         _mark(self.tried, start.columns, start.rows)
         _mark(self.tried, columns, rows)
         self._climb(columns, rows)
+        return True
 
     def _climb(self, columns: tuple[int, ...], rows: np.ndarray, steps: int = _MOST_STEPS) -> None:
         """Alternate between the hill that some rows are on and the columns that it keeps to."""

@@ -44,9 +44,7 @@ class Sample(NamedTuple):
 
     def places(self, columns: np.ndarray) -> np.ndarray:
         """Columns × rows, with the usual values from 0 to 1, wild ones tamed and gaps at 0.5."""
-        least, span = self.bins.least[columns, None], self.bins.span[columns, None]
-        values = np.clip(self.values[columns], least - span / 5, least + 1.2 * span)
-        return np.where(values == values, (values - least) / span, 0.5)
+        return _places(self.values, self.bins.least, self.bins.span, columns)
 
     def is_measured(self, columns: Sequence[int] | np.ndarray) -> bool:
         """Whether all these columns take many values, unlike switches and survey answers."""
@@ -64,6 +62,19 @@ class Sample(NamedTuple):
         marks = np.zeros(self.rows, bool)
         marks[one] = True
         return 2 * np.count_nonzero(marks[other]) / max(1, len(one) + len(other))
+
+
+@kernel
+def _places(
+    values: np.ndarray, least: np.ndarray, span: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    places = np.empty((len(columns), values.shape[1]))
+    for at in range(len(columns)):
+        line, start, unit = values[columns[at]], least[columns[at]], span[columns[at]]
+        for row in range(len(line)):
+            place = (line[row] - start) / unit
+            places[at, row] = min(max(place, -0.2), 1.2) if place == place else 0.5
+    return places
 
 
 def take_sample(source: Source, fewest_cores: int, seed: int) -> Sample:

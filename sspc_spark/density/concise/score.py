@@ -191,7 +191,7 @@ class Ledger:
     def room_for(self, claim: Claim) -> tuple[float, float]:
         """The share of its rows that are unclaimed in all its columns, and in its freest one."""
         free = self.saved[claim.rows[:, None], claim.columns] == 0
-        return free.all(axis=1).mean(), free.mean(axis=0).max()
+        return free.all(axis=1).sum() / len(free), free.sum(axis=0).max() / len(free)
 
     def gain(self, claim: Claim) -> float:
         return _add(self.saved, claim.columns, claim.rows, claim.savings, False) - claim.cost

@@ -45,7 +45,7 @@ def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Find
             for finding, rows, (_, claim) in zip(findings, groups, chosen, strict=True)
         ]
     # Beside clear clusters, a much broader crowd is only their background.
-    widths = [np.median(claim.traits.width[claim.columns]) for _, claim in chosen]
+    widths = [claim.traits.usual_width(claim.columns) for _, claim in chosen]
     broadest = (
         _BROADER * max(widths)
         if all(claim.is_plain for _, claim in chosen) and max(widths)
@@ -90,18 +90,18 @@ def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limit
     if claim.shaped:
         return hill
     traits = traits_of(sample, hill.rows, shared_too=True)
-    widths = claim.traits.width[claim.columns]
-    narrow = (traits.saving > 0) & (traits.width > 0) & (traits.width < 1.5 * np.median(widths))
+    width = claim.traits.usual_width(claim.columns)
+    narrow = (traits.saving > 0) & (traits.width > 0) & (traits.width < 1.5 * width)
     narrow |= (traits.saving > 0) & (traits.width == 0) & (traits.held > ALIKE)
-    narrow[claim.columns] = True
-    columns = narrow.nonzero()[0]
+    had = np.bincount(claim.columns, minlength=len(narrow)) > 0
+    columns = (narrow | had).nonzero()[0]
     usual = inside(sample, traits, columns)[:, background].mean(axis=1)
     held, shared = traits.held[columns], traits.shared[columns]
     telling = (usual < held / 2) | (shared < held / 3)
     if claim.clear:
-        telling &= (traits.width[columns] < _BROADER * np.median(widths)) | (usual < held / 3)
+        telling &= (traits.width[columns] < _BROADER * width) | (usual < held / 3)
     coded = traits.width[columns] == 0
-    telling[coded] = ((usual < 0.75 * held) | np.isin(columns, claim.columns))[coded]
+    telling[coded] = ((usual < 0.75 * held) | had[columns])[coded]
     if telling.sum() < _ENOUGH_COLUMNS:
         telling |= claim.traits.saving[columns] > 0
     if (own := tuple(columns[telling].tolist())) == hill.columns:
@@ -148,7 +148,7 @@ def _rest(
         return None
     traits = traits_of(sample, rows)
     columns = columns_of(traits)
-    if broadest < np.inf and not (columns and np.median(traits.width[list(columns)]) < broadest):
+    if broadest < np.inf and not (columns and traits.usual_width(columns) < broadest):
         return None
     if columns and claim_of(sample, columns, rows, traits).worth > 0:
         # Thin outskirts are a cluster only together with the dense ones that they surround.

@@ -1,5 +1,7 @@
 """What sets a group of rows apart: the columns in which it keeps to an unusual interval."""
 
+from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,9 @@ class Traits(NamedTuple):
     held: np.ndarray  # its share of the members
     shared: np.ndarray  # its share of the other rows
     width: np.ndarray  # its share of the column's span
+
+    def usual_width(self, columns: Sequence[int] | np.ndarray) -> float:
+        return median(self.width.take(columns).tolist())
 
 
 @kernel
@@ -176,13 +181,16 @@ def _fitting_rows(
     return fitting[:count]
 
 
-def grow(sample: Sample, rows: np.ndarray, fresh: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
-    """From a few rows to the group that they belong to: its columns and rows.
+def grow(
+    sample: Sample, rows: np.ndarray, fresh: np.ndarray
+) -> tuple[tuple[int, ...], np.ndarray, float]:
+    """From a few rows to the group that they belong to: its columns, rows and usual width.
 
     Only `fresh` rows choose the columns, so that a known cluster nested in the group does not
     draw it in.
     """
     columns: tuple[int, ...] = ()
+    width = 1.0
     for _ in range(_ROUNDS):
         choosing = rows[fresh[rows]]
         traits = traits_of(sample, choosing)
@@ -193,7 +201,7 @@ def grow(sample: Sample, rows: np.ndarray, fresh: np.ndarray) -> tuple[tuple[int
         if len(grown) < 2:
             break
         settled = len(found) == len(columns) and abs(len(grown) - len(rows)) <= len(rows) // 30
-        columns, rows = found, grown
+        columns, rows, width = found, grown, traits.usual_width(found)
         if settled:
             break
-    return columns, rows
+    return columns, rows, width
