@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import ROOT, SSPC, measure_command, print_header, print_row, timed
 
-SEED = 90210
+SEED = 41077
 SHAPES = ("long", "wide", "skewed", "duplicates", "missing")
 SIZES = {"small": 1, "large": 100}
 SUBMIT = [Path(sys.executable).with_name("spark-submit"), "--driver-memory", "4g"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer, make_circles
 
 from benchmarks import concise_data, generators
 from sspc_spark import SubspaceClustering
@@ -25,6 +26,31 @@ def test_planted_clusters_are_found_with_their_columns(kind):
     found = found_in(table.values)
     assert len(found) == len(table.truth)
     assert e4sc(found, table) > 0.9
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(600, 0), (600, 1), (2_000, 2), (10_000, 0)])
+def test_both_of_two_close_rings_are_found(rows, seed):
+    curve, ring = make_circles(rows, noise=0.025, factor=0.5, random_state=seed)
+    values = np.random.default_rng(seed).random((rows, 20))
+    values[:, [3, 11]] = curve
+    found = {(one.columns, *np.bincount(ring[one.rows], minlength=2)) for one in found_in(values)}
+    assert found == {((3, 11), rows / 2, 0), ((3, 11), 0, rows / 2)}
+
+
+@pytest.mark.parametrize("seed", [4, 12, 15])
+def test_a_broad_group_is_found_behind_the_fringe_of_a_dense_one(seed):
+    values, classes = load_breast_cancer(return_X_y=True)
+    drawn = np.random.default_rng(seed).choice(569, 480, replace=False)
+    model = SubspaceClustering().fit(values[drawn])
+    scores = score_clusters(model.clusters_, rows=480, labels=classes[drawn], primary=model.labels_)
+    assert scores["matched_f1"] > 0.75
+
+
+def test_at_a_given_density_a_broad_group_comes_in_pieces_not_with_all_rows():
+    values, classes = load_breast_cancer(return_X_y=True)
+    found = found_in(values, eps=5, tau=4)
+    assert 2 < len(found) <= 6
+    assert score_clusters(found, rows=569, labels=classes)["f1"] > 0.75
 
 
 def test_clusters_are_found_among_hundreds_of_columns():

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from sspc_spark.density.clusters import Subspace
-from sspc_spark.density.concise.ground import neat, pair_distances
+from sspc_spark.density.concise.ground import neat, pair_distances, random_pairs
 from sspc_spark.density.concise.sample import Sample
 from sspc_spark.density.concise.terrain import Hill, Limits
 from sspc_spark.density.plan import Outline, Plan, Query
@@ -17,7 +16,6 @@ _STEPS_FOR_A_CLUSTER = 20_000_000
 _ENOUGH_NEIGHBOURS = 100
 _FEWEST_NEIGHBOURS = 20
 _AMPLE = 0.3  # share of a cluster within eps of a member
-_PAIRS = 100_000
 _FAITHFUL = (0.97, 0.95, 0.93, 0.9, 0.9)  # F1 with the sample's cluster, round by round
 _STEP = 2.0  # by which tau moves when the cluster is not the one expected
 
@@ -68,7 +66,7 @@ def _first_attempt(sample: Sample, hill: Hill, limits: Limits) -> Attempt:
     is_coded = not sample.is_measured(hill.columns)
     if limits.tau is None and (height > affordable or (is_coded and sample.weight > 2)):
         points = sample.values[list(hill.columns)]
-        distances = np.sort(pair_distances(points, hill.rows, _pairs(), limits.chebyshev))
+        distances = np.sort(pair_distances(points, hill.rows, random_pairs(), limits.chebyshev))
         least = limits.eps or _least_eps(points, hill)
         # No more reach than it needs: rows too rare to be sampled would lead it to other crowds.
         excess = max(1.0, np.count_nonzero(distances <= eps) / (_AMPLE * len(distances) + 1))
@@ -92,11 +90,6 @@ def _noise_height(sample: Sample, points: np.ndarray, hill: Hill, eps: float) ->
         nearest = np.sort(distances[distances == distances])[:20]
         counts = np.arange(1, len(nearest) + 1) * (eps / nearest) ** len(points)
     return sample.weight * counts.max(initial=0)
-
-
-@cache
-def _pairs() -> np.ndarray:
-    return np.random.default_rng(0).random((2, _PAIRS))
 
 
 def _least_eps(points: np.ndarray, hill: Hill) -> float:

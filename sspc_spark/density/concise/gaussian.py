@@ -31,6 +31,13 @@ def correlation_saving(sample: Sample, columns: np.ndarray) -> float:
     return max(0.0, -_log_volume(scores, lost_in_bins))
 
 
+def linear_saving(sample: Sample, columns: np.ndarray, rows: np.ndarray) -> float:
+    """Nats for each of `rows` that their own correlations tell."""
+    points = sample.places(columns)[:, rows]
+    blur = _LEAST_VARIANCE * points.var(axis=1) + 1e-12
+    return np.log(points.var(axis=1) + blur).sum() / 2 - _log_volume(points, blur)
+
+
 def are_near_copies(sample: Sample, columns: np.ndarray) -> bool:
     return correlation_saving(sample, columns) > _NEAR_COPY * (len(columns) - 1)
 

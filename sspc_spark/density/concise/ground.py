@@ -1,5 +1,6 @@
 """The rows around a group, few enough to compare all pairs, at several values of eps at once."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ _MOST_POINTS = 1_200
 _MOST_MEMBERS = 600
 _FEWEST_NEIGHBOURS = 6
 _PAIR_SHARES = (0.97, 0.8, 0.5, 0.25, 0.12, 0.06, 0.03, 0.015)  # of members within eps
-_PAIRS = np.random.default_rng(0).random((2, 1024))
 
 
 class Ground(NamedTuple):
@@ -26,6 +26,12 @@ class Ground(NamedTuple):
     share: float  # of the rows nearby that were kept
 
 
+@cache
+def random_pairs(count: int = 100_000) -> np.ndarray:
+    """Always the same, as shares of the number of rows."""
+    return np.random.default_rng(0).random((2, count))
+
+
 def neat(radius: float) -> float:
     """Three digits, and a little more than `radius`, so that no common distance is on the edge."""
     return float(f"{1.02 * radius:.3g}")
@@ -33,7 +39,7 @@ def neat(radius: float) -> float:
 
 def radii_for(points: np.ndarray, rows: np.ndarray, chebyshev: bool) -> np.ndarray:
     """Descending values of eps, from the group's diameter down to a few neighbours."""
-    distances = pair_distances(points, rows, _PAIRS, chebyshev)
+    distances = pair_distances(points, rows, random_pairs(1024), chebyshev)
     distances.sort()
     if not len(distances):
         return distances

@@ -11,6 +11,7 @@ from sspc_spark.density.concise.ground import SHAPED_COLUMNS
 from sspc_spark.density.concise.partition import parts_of
 from sspc_spark.density.concise.sample import Sample
 from sspc_spark.density.concise.score import Claim, choose, claim_of, is_explained_away
+from sspc_spark.density.concise.shapes import lasting_shapes
 from sspc_spark.density.concise.starts import Start, inner_start, levels_of, pair_starts
 from sspc_spark.density.concise.terrain import FAINT_VALLEY, Hill, Limits, Terrain
 from sspc_spark.density.concise.traits import Traits, columns_of, grow, inside, traits_of
@@ -18,6 +19,8 @@ from sspc_spark.density.concise.traits import Traits, columns_of, grow, inside, 
 ALIKE = 0.9  # F1 at which two sets of rows are the same group
 
 _MOST_TERRAINS = 400  # they take nearly all the time
+_MOST_TRACED = 8
+_SURE_PAIR = 20  # nats
 _MOST_ROUNDS = 8
 _MOST_STEPS = 6
 _HUNCHES = 2  # starts that are followed without evidence, of which small tables have little
@@ -69,7 +72,9 @@ class _Search:
         self.found: list[Candidate] = []
         self.explained = np.zeros(sample.codes.shape, bool)  # cells of candidates
         self.tried = np.zeros(sample.codes.shape, bool)  # and of all else that was looked at
+        self.in_blobs = np.zeros(sample.codes.shape, bool)  # of clear ones that are not curved
         self.visited: dict[tuple[int, ...], list[np.ndarray]] = {}
+        self.traced: set[tuple[int, ...]] = set()
         self.terrains = 0
         self.considered = 0
         self.positions: list[int] = []  # of the chosen candidates
@@ -94,26 +99,27 @@ class _Search:
 
     def follow_pairs(self, hunches: int) -> None:
         self.unexplained = 0.0
-        postponed = []
+        postponed, sure = [], []
         for number, start in enumerate(pair_starts(levels_of(self.sample, self.explained))):
             if start.evidence <= 0 and number >= hunches:
                 break
-            is_new = self._is_untried(start)
+            is_new = not _mostly_marked(self.tried, start)
             if is_new or start.evidence > self.unexplained:
                 if self._are_copies(start):
                     continue
                 self.unexplained = max(self.unexplained, start.evidence)
             self.dependent.update(dict.fromkeys(start.columns))
+            if start.evidence > _SURE_PAIR:
+                sure.append(start)
             if is_new and not self._follow(start, _SURELY_ONE):
                 postponed.append(start)
         # A broad group is slow to climb, and often only tight ones that are explained by now.
         for start in postponed:
-            if self._is_untried(start):
+            if not _mostly_marked(self.tried, start):
                 self._follow(start)
-
-    def _is_untried(self, start: Start) -> bool:
-        one, other = (self.tried[column][start.rows] for column in start.columns)
-        return bool(2 * np.count_nonzero(one | other) < len(start.rows))
+        for start in sure:
+            if not _mostly_marked(self.in_blobs, start):
+                self._trace(start.columns)
 
     def _are_copies(self, start: Start) -> bool:
         everywhere = start.evidence > self.sample.rows and 3 * len(start.rows) > self.sample.rows
@@ -147,7 +153,7 @@ class _Search:
         sample = self.sample
         fresh = np.logical_not(self.explained[list(start.columns)].all(axis=0))
         columns, rows, width = grow(sample, start.rows, fresh)
-        if width > widest and len(columns) > SHAPED_COLUMNS:
+        if width > widest:
             return False
         if len(columns) < len(start.columns):
             columns, rows = start.columns, start.rows
@@ -155,6 +161,25 @@ class _Search:
         _mark(self.tried, columns, rows)
         self._climb(columns, rows)
         return True
+
+    def _trace(self, pair: tuple[int, ...]) -> None:
+        """Add a pair's curved clusters, in place of those that climbing has found there."""
+        sample = self.sample
+        if pair in self.traced or len(self.traced) >= _MOST_TRACED:
+            return
+        self.traced.add(pair)
+        for hill in lasting_shapes(sample, pair, self.limits) if sample.is_measured(pair) else []:
+            claim = claim_of(sample, pair, hill.rows, apart=True)
+            # Rows that also keep to other columns are blobs seen from one side.
+            if claim.shaped and claim.worth > 0 and set(columns_of(claim.traits)) <= set(pair):
+                self.found = [
+                    Candidate(hill, claim)
+                    if old.hill.columns == pair and sample.match(old.hill.rows, hill.rows) > ALIKE
+                    else old
+                    for old in self.found
+                ] + [Candidate(hill, claim)]
+                _mark(self.explained, pair, hill.rows)
+                _mark(self.tried, pair, hill.rows)
 
     def _climb(self, columns: tuple[int, ...], rows: np.ndarray, steps: int = _MOST_STEPS) -> None:
         """Alternate between the hill that some rows are on and the columns that it keeps to."""
@@ -217,7 +242,10 @@ class _Search:
             return
         claim = claim_of(sample, columns, hill.rows, traits)
         if claim.worth > 0 and claim.savings.all() and not is_explained_away(sample, claim):
-            self.found.append(Candidate(hill, claim._replace(clear=self._is_clear(hill, traits))))
+            claim = claim._replace(clear=self._is_clear(hill, traits))
+            self.found.append(Candidate(hill, claim))
+            if claim.clear and not claim.shaped:
+                _mark(self.in_blobs, columns, hill.rows)
             _mark(self.explained, columns, hill.rows)
             self._loosen(hill, traits, steps)
         if own != columns and not (claim.shaped and len(own) < 2):
@@ -252,6 +280,11 @@ class _Search:
             return False
         earlier.append(rows)
         return True
+
+
+def _mostly_marked(cells: np.ndarray, start: Start) -> bool:
+    one, other = (cells[column][start.rows] for column in start.columns)
+    return bool(2 * np.count_nonzero(one | other) >= len(start.rows))
 
 
 def _mark(cells: np.ndarray, columns: tuple[int, ...], rows: np.ndarray) -> None:

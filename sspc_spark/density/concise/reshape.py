@@ -75,8 +75,7 @@ class Reshaper:
     def _clusters(self, columns: Columns) -> list[np.ndarray]:
         points = self.values.take(columns, axis=1)
         complete = ~np.isnan(points).any(axis=1)
-        metric = "chebyshev" if self.limits.chebyshev else "euclidean"
-        found = dbscan(points[complete], self.eps, self.tau, metric, self.fewest_cores)
+        found = dbscan(points[complete], self.eps, self.tau, self.limits.metric, self.fewest_cores)
         sampled = (self.position[complete][rows] for rows, _ in found)
         return [np.sort(rows[rows >= 0]) for rows in sampled]
 

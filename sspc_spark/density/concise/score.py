@@ -20,12 +20,14 @@ from sspc_spark.density.concise.gaussian import (
     are_near_copies,
     beats_one_gaussian,
     correlation_saving,
+    linear_saving,
 )
 from sspc_spark.density.concise.ground import SHAPED_COLUMNS
 from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins, Sample, take_sample
 from sspc_spark.density.concise.traits import Traits, traits_of
 
 _LEAST_SHAPE = 0.1  # nats that the columns of a member tell of each other
+_OWN_SHAPE = 0.5  # the share of those that counts for a cluster that stands apart
 _TIGHT = 0.12  # share of the span; a cluster so narrow in all its columns needs no grid
 _HANDICAP = 0.3  # without one, a blur of several groups is chosen first and shuts them out
 _ODDS = 50  # against chance
@@ -77,8 +79,14 @@ def result_score(points: np.ndarray, clusters: Sequence[Cluster], seed: int = 0)
 
 
 def claim_of(
-    sample: Sample, columns: Sequence[int], rows: np.ndarray, traits: Traits | None = None
+    sample: Sample,
+    columns: Sequence[int],
+    rows: np.ndarray,
+    traits: Traits | None = None,
+    *,
+    apart: bool = False,
 ) -> Claim:
+    """`apart` says that a gap surrounds the rows, so that a fainter shape will do."""
     chosen, width = np.array(columns, dtype=np.int64), len(sample.codes)
     cost = math.log(math.comb(width, len(chosen))) + len(chosen) * math.log(1 + len(rows))
     if traits is None:
@@ -99,7 +107,11 @@ def claim_of(
         # What remains around other clusters is crowded too, but has no shape of its own.
         if on_grid(rows) > _LEAST_SHAPE:
             crowding = on_grid(np.arange(sample.rows)) - correlation_saving(sample, chosen)
-            if (shaped := _net_saving(share, crowding)) > _LEAST_SHAPE:
+            shaped = _net_saving(share, crowding)
+            if apart:  # a ring fills its columns' histograms, and so is little crowded against them
+                own = linear_saving(sample, chosen, rows)
+                shaped = max(shaped, _OWN_SHAPE * (on_grid(rows) - own))
+            if shaped > _LEAST_SHAPE:
                 evenly = np.full(len(chosen), shaped / len(chosen))
                 return Claim(chosen, rows, evenly, cost, traits, shaped=True)
     return Claim(chosen, rows, savings * (net / gross if net else 0), cost, traits)
@@ -232,7 +244,8 @@ def _adds_enough(ledger: Ledger, claim: Claim, gain: float) -> bool:
 def _is_piece_of(claim: Claim, shape: Claim) -> bool:
     if (claim.clear and not claim.shaped) or len(claim.rows) > 0.7 * len(shape.rows):
         return False
-    if len(claim.columns) > len(shape.columns) + 2:
+    further = len(claim.columns) - len(shape.columns)
+    if further > 2 or (further > 0 and claim.worth > shape.worth):
         return False
     shared = np.isin(shape.columns, claim.columns).sum()
     nested = shared == min(len(shape.columns), len(claim.columns))

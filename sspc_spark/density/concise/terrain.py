@@ -37,6 +37,10 @@ class Limits(NamedTuple):
     eps: float | None = None
     tau: int | None = None
 
+    @property
+    def metric(self) -> str:
+        return "chebyshev" if self.chebyshev else "euclidean"
+
 
 class Hill(NamedTuple):
     """A cluster of the sample."""
