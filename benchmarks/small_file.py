@@ -18,7 +18,7 @@ SESSION = (
 )
 BARE = {
     "RDD": SESSION + "spark.sparkContext.parallelize([1], 1).map(abs).collect(); spark.stop()",
-    "Arrow": SESSION + "spark.range(1).mapInArrow(iter, 'id long').collect(); spark.stop()",
+    "Arrow": SESSION + "spark.range(1).mapInArrow(lambda b: b, 'id long').collect(); spark.stop()",
 }
 GLASS = [SHARED_DATA / "opensubspace/glass.csv", "--label", "label"]
 JOBS = {

@@ -2,7 +2,7 @@
 
     python -m benchmarks.wide [command] [submit] [arrays] [ml]
 
-The tables and their seed are used nowhere else. Kernels are compiled by the first small run, so
+Nothing was tuned on these tables: take a new seed after any change that they prompt. Kernels are compiled by the first small run, so
 run it once before trusting the first lines.
 """
 
@@ -19,15 +19,15 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import ROOT, SSPC, measure_command, print_header, print_row, timed
 
-SEED = 41077
+SEED = 66821
 SHAPES = ("long", "wide", "skewed", "duplicates", "missing")
 SIZES = {"small": 1, "large": 100}
 SUBMIT = [Path(sys.executable).with_name("spark-submit"), "--driver-memory", "4g"]
 
 
-def make(shape: str, size: int) -> tuple[np.ndarray, np.ndarray]:
+def make(shape: str, size: int, seed: int = SEED) -> tuple[np.ndarray, np.ndarray]:
     """Six groups of unequal size and width, each in 3 to 6 columns, over normal columns."""
-    rng = np.random.default_rng([SEED, SHAPES.index(shape)])
+    rng = np.random.default_rng([seed, SHAPES.index(shape)])
     rows, width = (1_000 * size, 300) if shape == "wide" else (10_000 * size, 15)
     distinct = 2_000 if shape == "duplicates" else rows
     values = rng.normal(size=(distinct, width))

@@ -21,6 +21,7 @@ from sspc_spark.sparse.search import most_correlated
 from sspc_spark.sparse.subspace import Subspace
 
 _BLOCK_ROWS = 4096
+_UNANIMOUS = 6
 _SAME_DIRECTION = 1 - 1e-12
 _VOTING = Penalty(SparseOptions.gamma, 1 / SparseOptions.l1_ratio - 1, NONZEROS["elastic-net"])
 
@@ -66,7 +67,7 @@ class SubspaceModel(Model):
 
 @dataclass(frozen=True, eq=False)
 class NeighbourModel(Model):
-    """A row goes to the cluster whose rows weigh most in its sparse representation."""
+    """A row joins its nearest rows, or if they differ, those that weigh most in representing it."""
 
     rule = "neighbours"
     atoms: np.ndarray
@@ -78,10 +79,13 @@ class NeighbourModel(Model):
 
     def _label(self, rows: np.ndarray) -> np.ndarray:
         nothing, floors = np.full(len(rows), -1), np.full(len(rows), NEGLIGIBLE)
-        nearest = most_correlated(self._dictionary, rows, nothing[:, None], floors, 1)[:, 0]
+        near = most_correlated(self._dictionary, rows, nothing[:, None], floors, _UNANIMOUS)
+        nearest = near[:, 0]
         labels = np.where(nearest >= 0, self.labels[nearest], -1)
         closeness = np.abs(np.einsum("ij,ij->i", rows, self.atoms[nearest]))
-        new = np.flatnonzero((nearest >= 0) & (closeness < _SAME_DIRECTION))
+        # Most rows lie deep in a cluster, where a vote would take far longer to say the same.
+        in_doubt = ((near < 0) | (self.labels[near] != labels[:, None])).any(axis=1)
+        new = np.flatnonzero((nearest >= 0) & in_doubt & (closeness < _SAME_DIRECTION))
         if len(new):
             codes = follow_paths(self._dictionary, rows[new], nothing[new], _VOTING)
             voters = np.repeat(np.arange(len(new)), codes.atoms.shape[1])

@@ -19,7 +19,7 @@ from sspc_spark.redaction import without_credentials
 from sspc_spark.tables.rows import GetSpark, LocalRows, Rows, SparkRows
 
 # Stored tables up to this many values are read at the driver, without Spark.
-LOCAL_VALUES = 10_000_000
+LOCAL_VALUES = 20_000_000
 # Ends the hidden name that a JSON file has while its folder is being moved.
 MOVING = ".moving"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, make_circles
 
-from benchmarks import concise_data, generators
+from benchmarks import concise_data, generators, wide
 from sspc_spark import SubspaceClustering
 from sspc_spark.measures.score import score_clusters
 
@@ -111,6 +111,19 @@ def test_dropouts_copies_and_idling_are_no_modes():
     found = found_in(table.values)
     assert len(found) == len(table.truth)
     assert e4sc(found, table) > 0.9
+
+
+def test_clusters_stay_whole_when_each_row_is_repeated_hundreds_of_times():
+    values, truth = generators.planted(1_500, 8, seed=7, clusters=4)
+    drawn = np.random.default_rng(7).integers(1_500, size=600_000)
+    repeated = [(columns, np.flatnonzero(np.isin(drawn, rows))) for columns, rows in truth]
+    table = generators.Planted(values[drawn], [generators.Group(*one) for one in repeated])
+    assert e4sc(found_in(table.values), table) > 0.98
+
+
+def test_the_peak_of_a_skewed_column_cuts_no_piece_out_of_a_cluster():
+    values, _ = wide.make("skewed", 100, seed=41077)
+    assert len(found_in(values)) == 6
 
 
 def test_repeating_rows_is_no_evidence():

@@ -17,6 +17,7 @@ _ENOUGH_NEIGHBOURS = 100
 _FEWEST_NEIGHBOURS = 20
 _AMPLE = 0.3  # share of a cluster within eps of a member
 _FAITHFUL = (0.97, 0.95, 0.93, 0.9, 0.9)  # F1 with the sample's cluster, round by round
+_PROGRESS = 0.005
 _STEP = 2.0  # by which tau moves when the cluster is not the one expected
 
 
@@ -141,6 +142,7 @@ def _settles(
     expected = attempt.hill.rows
     matches = [sample.match(expected, rows) for rows in seen]
     match, too_large = max(matches, default=0), False
+    is_stuck = attempt.too_high and not attempt.too_low and match < attempt.match + _PROGRESS
     if match:
         outline, rows = outlines[matches.index(match)], seen[matches.index(match)]
         too_large = len(rows) > len(expected)
@@ -154,6 +156,11 @@ def _settles(
         return True
     if too_large and match < 0.5 and attempt.hill.alone and attempt.eps_is_free:
         attempt.eps = neat(0.85 * attempt.eps)  # it has reached across a gap, which tau won't mend
+        return False
+    if is_stuck and not too_large and attempt.eps < attempt.hill.eps:
+        # Repeated or rounded values leave gaps that a smaller eps cannot cross at any tau.
+        attempt.eps, attempt.tau = attempt.hill.eps, max(1, round(attempt.hill.height) - 1)
+        attempt.margin, attempt.too_high = max(attempt.margin, 3.5 * attempt.eps), 0
         return False
     tau = attempt.tau
     if too_large:

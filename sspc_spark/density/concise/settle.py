@@ -36,7 +36,8 @@ def settle(sample: Sample, chosen: list[Candidate], limits: Limits) -> list[Find
         return []
     left = sample.others(hill.rows for hill, _ in chosen)
     background = left if len(left) >= _FEWEST_IN_BACKGROUND else np.arange(sample.rows)
-    hills = [_against(sample, candidate, background, limits) for candidate in chosen]
+    checked = [(one, _against(sample, one, background, chosen, limits)) for one in chosen]
+    chosen, hills = [one for one, hill in checked if hill], [hill for _, hill in checked if hill]
     findings = [Finding(hill, hill.rows) for hill in hills]
     if not all(map(is_plain, chosen)):
         *groups, left = _shared_out(sample, hills, left)
@@ -80,11 +81,18 @@ def _is_background(sample: Sample, candidate: Candidate, chosen: list[Candidate]
     ).mean() < 0.6
 
 
-def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limits: Limits) -> Hill:
+def _against(
+    sample: Sample,
+    candidate: Candidate,
+    background: np.ndarray,
+    chosen: list[Candidate],
+    limits: Limits,
+) -> Hill | None:
     """The cluster in just the columns that tell it from the background.
 
     A place that it shares with many other rows is a trait if those are other clusters, but not if
-    it is simply where the column's values usually are.
+    it is simply where the column's values usually are. None if only such columns told it from a
+    larger cluster.
     """
     hill, claim = candidate
     if claim.shaped:
@@ -106,6 +114,12 @@ def _against(sample: Sample, candidate: Candidate, background: np.ndarray, limit
         telling |= claim.traits.saving[columns] > 0
     if (own := tuple(columns[telling].tolist())) == hill.columns:
         return hill
+    for other, _ in chosen:
+        holds_it = len(other.rows) > len(hill.rows) and set(own) <= set(other.columns) < set(
+            hill.columns
+        )
+        if holds_it and np.isin(hill.rows, other.rows).mean() > ALIKE:
+            return None
     hills = Terrain(sample, own, hill.rows, limits).hills()
     return hills[0] if hills and hills[0].match > ALIKE else hill
 

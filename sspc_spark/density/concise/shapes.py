@@ -46,7 +46,7 @@ def _ladder(sample: Sample, columns: tuple[int, ...], limits: Limits) -> list[li
         return []
     points = np.ascontiguousarray(by_column[:, complete].T)
     distances = np.sort(pair_distances(by_column, complete, random_pairs(), limits.chebyshev))
-    fewest = max(_SMALLEST * sample.rows, limits.fewest_cores / sample.weight)
+    fewest = round(max(_SMALLEST * sample.rows, limits.fewest_cores / sample.weight))
     ladder, share = [], max(_LADDER[0], _FEWEST_NEIGHBOURS / len(points))
     while share < _LADDER[1]:
         eps = neat(distances[int(share * len(distances))])
