@@ -17,6 +17,7 @@ from sspc_spark.options.values import Amount, amount
 from sspc_spark.pipelines.sweep.costs import Cost, ExhaustiveCosts, PolynomialCosts
 from sspc_spark.pipelines.sweep.passes import Cell, Experiment, scaled_sample
 from sspc_spark.pipelines.sweep.samples import Draw
+from sspc_spark.pipelines.sweep.verdict import TRUSTED_TAU
 
 # From loose to strict. Beyond a quarter of a column's span, neighbours are no longer alike.
 _SPAN_SHARES = (0.25, 0.2, 0.16, 0.125, 0.1, 0.08, 0.06, 0.045, 0.03, 0.02, 0.01, 0.005)
@@ -57,7 +58,7 @@ def lay_grid(experiment: Experiment, sweep: SweepOptions, scaled: Source, spread
         span = _usual_span(scaled_sample(experiment, largest)[1])
         chosen = None
         if kind == "concise":
-            chosen = _around(spread(_pilot, experiment, [largest])[0], span, sweep)
+            chosen = _around(spread(_pilot, experiment, [largest])[0], span, largest.rows, sweep)
         if chosen is None:
             # An axis that is given leaves the other its loosest value that fits any cell.
             corner = costs.corner(
@@ -109,7 +110,7 @@ def _pilot(experiment: Experiment, draw: Draw) -> np.ndarray:
 
 
 def _around(
-    pilot: np.ndarray, span: float, sweep: SweepOptions
+    pilot: np.ndarray, span: float, rows: int, sweep: SweepOptions
 ) -> tuple[list[float], list[Amount]] | None:
     """Arithmetic steps at and below the settings that the concise search chose by itself.
 
@@ -121,6 +122,7 @@ def _around(
     shrink = min(1, _SPAN_SHARES[0] * span / eps)
     eps, tau = shrink * eps, shrink**2 * tau  # as the neighbours would in two columns
     step = _rounded(eps / sweep.eps_steps)
+    tau = max(tau, sweep.tau_steps * 100 * TRUSTED_TAU / rows)
     tau_step = _rounded(min(tau, float(_MOST_TAU)) / sweep.tau_steps)
     radii = [float(step * (at + 1)) for at in range(sweep.eps_steps)]
     return radii, _shares(tau_step, tau_step, sweep.tau_steps)

@@ -12,8 +12,9 @@ from sspc_spark.pipelines.sweep.passes import SAVING, Outcome
 
 Summary = dict[str, Any]  # of one cell at one sample size, over the trials
 
+TRUSTED_TAU = 5  # on a sample; chance alone reaches a lower one
+
 _FEWEST_ROWS = 200
-_FEWEST_NEIGHBOURS = 5
 _LEAST_CORRELATION = 0.7
 _MOST_VARIATION = 0.15  # deviation over mean
 
@@ -117,7 +118,7 @@ def warnings(summaries: list[Summary], table_rows: int) -> list[str]:
 def _doubt(summaries: list[Summary], best: Summary) -> str | None:
     if best["sample_rows"] < _FEWEST_ROWS:
         return f"it has only {best['sample_rows']} rows"
-    if best["sample_tau"] < min(_FEWEST_NEIGHBOURS, best["tau"]):
+    if best["sample_tau"] < min(TRUSTED_TAU, best["tau"]):
         return f"on it the best tau shrinks to {best['sample_tau']}, which chance alone can reach"
     if best["deviation"] and best["deviation"] > _MOST_VARIATION * abs(best["mean"]):
         return (
