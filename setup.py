@@ -14,18 +14,18 @@ setup(
     packages=find_packages(include=["sspc_spark*"]),
     package_data={"": ["py.typed", "*.html", "*.css", "*.js", "jdk/bin/java"]},
     install_requires=[
-        "chardet>=7",
+        "chardet>=7.8",
         "clevercsv>=0.8",
         "findspark>=2",
         "joblib>=1.3",
-        "numba>=0.61",
+        "numba>=0.68,<0.69",  # the kernel cache extends classes that numba may change
         "numpy>=2",
         "packaging>=23",
         "pandas>=2.2",  # mapInArrow checks for it
-        "plotly>=6",
+        "plotly>=7",
         "pyarrow>=19",
         "pyspark>=4.3,<5",
-        "python-calamine>=0.4",
+        "python-calamine>=0.12",
         "rich>=13",
         "scikit-learn>=1.6",
         "scipy>=1.14",

@@ -2,8 +2,8 @@
 
     python -m benchmarks.wide [command] [submit] [arrays] [ml]
 
-Nothing was tuned on these tables: take a new seed after any change that they prompt. Kernels are compiled by the first small run, so
-run it once before trusting the first lines.
+Nothing was tuned on these tables: take a new seed after any change that they prompt. The first
+lines include compiling the kernels, unless they are cached.
 """
 
 import json

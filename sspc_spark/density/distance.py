@@ -7,8 +7,6 @@ row and a box bounds that value exactly for every row in the box, with no margin
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.vectors import larger
 
@@ -31,11 +29,3 @@ def widen(total: Any, difference: Any, chebyshev: bool) -> Any:
     """A squared distance, or lanes of them, with one more column."""
     square = difference * difference
     return larger(total, square) if chebyshev else total + square
-
-
-@kernel
-def are_neighbours(one: np.ndarray, other: np.ndarray, eps: float, chebyshev: bool) -> bool:
-    total = 0.0
-    for column in range(len(one)):
-        total = widen(total, one[column] - other[column], chebyshev)
-    return total <= eps * eps

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from sspc_spark.compute.source import Source
 from sspc_spark.compute.threads import thread_limit
 from sspc_spark.density.dbscan import dbscan
 from sspc_spark.density.search import named_queries
+from sspc_spark.density.thinning import shrunk
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.options.values import amount
 
 _PROBED_VALUES = 20_000_000
 _PROBED_ROWS = 30_000
@@ -30,12 +29,7 @@ def predict_seconds(
     most = _PROBED_VALUES // scaled.width if options.kind == "exhaustive" else _PROBED_ROWS
     points = draw_sample(scaled, most, options.seed).values
     share = len(points) / scaled.count
-    assert options.tau is not None
-    thinned = replace(
-        options,
-        tau=amount(max(1, round(share * options.tau.of(scaled.count)))),
-        min_size=amount(max(1, round(share * options.fewest_cores(scaled.count)))),
-    )
+    thinned = shrunk(options, scaled.count, len(points))
     if options.kind == "exhaustive":
         from sspc_spark.density.exhaustive.cost import predict_seconds as exhaustive_seconds
 

@@ -87,8 +87,9 @@ def _limits(spark: "SparkSession", table: Table) -> list[_Limit]:
     if not scala.isLocal():
         executor = scala.executorMemory() * 2**20
         # Each task has a Python worker of its own, with a copy of its own.
-        tasks = int(settings.get("spark.executor.cores", "1"))
-        tasks = max(1, int(tasks / float(settings.get("spark.task.cpus", "1"))))
+        executors = max(1, scala.getExecutorMemoryStatus().size() - 1)  # the driver is listed too
+        cores = int(settings.get("spark.executor.cores") or context.defaultParallelism / executors)
+        tasks = max(1, int(cores / float(settings.get("spark.task.cpus", "1"))))
         comfortable = executor / (_WORKING_COPIES * tasks)
         limits.append(_Limit("an executor", "spark.executor.memory", executor, comfortable))
     return limits

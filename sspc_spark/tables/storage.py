@@ -70,13 +70,17 @@ class Folder(ABC):
         """Rename to a place that is free, such that the JSON files in it appear last."""
 
     def read_rows(self, name: str) -> Rows:
-        literal = re.sub(r"([\\*?\[\]{}])", r"\\\1", self.child(name).uri)  # Spark reads globs
-        return SparkRows(self.get_spark().read.parquet(literal))
+        return SparkRows(self.get_spark().read.parquet(glob_escaped(self.child(name).uri)))
 
     def write_rows(self, name: str, rows: Rows) -> Rows:
         """Store `rows` as the Parquet folder `name`; what is returned is cheap to use again."""
         rows.frame(self.get_spark()).write.parquet(self.child(name).uri)
         return rows if isinstance(rows, LocalRows) else self.read_rows(name)
+
+
+def glob_escaped(uri: str) -> str:
+    """For Spark and Hadoop, which take a path as a pattern."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", uri)
 
 
 def folder_at(location: str, get_spark: GetSpark) -> Folder:

@@ -18,6 +18,7 @@ from sspc_spark.density.concise.score import result_score
 from sspc_spark.density.concise.search import concise_cells, concise_search
 from sspc_spark.density.dbscan import dbscan
 from sspc_spark.density.plan import Query
+from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
 from tests.reference import as_lists, brute_clusters
 
@@ -74,6 +75,12 @@ def test_any_small_table_gives_exact_clusters(seed, rows, columns):
         np.nan
     )
     assert_exact(values, search(ArraySource(values)))
+
+
+def test_a_scan_that_cannot_fit_the_budget_is_refused_with_settings():
+    values = np.random.default_rng(0).random((300, 6_000))
+    with pytest.raises(BudgetError, match=r"6,000 columns.*try --time-budget \d+s, or at most"):
+        search(ArraySource(values), time_budget=0.5)
 
 
 def test_no_cluster_has_fewer_cores_than_asked():

@@ -10,7 +10,6 @@ from sklearn.datasets import load_breast_cancer, load_digits
 
 from sspc_spark.compute.threads import thread_limit
 from sspc_spark.density.dbscan import dbscan
-from sspc_spark.density.distance import are_neighbours
 from sspc_spark.density.neighbours import count_neighbours, link, touching
 from tests.reference import as_lists, brute_clusters, brute_neighbours
 
@@ -97,8 +96,6 @@ def test_float32_never_decides_a_close_call(metric, width, offset):
     near = np.flatnonzero(brute_neighbours(query, points, 1.0, metric))
     assert 500 < len(near) < 1100
     assert touching(query, points, np.arange(3500), 1.0, metric)[1].tolist() == near.tolist()
-    chebyshev = metric == "chebyshev"
-    assert [are_neighbours(query[0], p, 1.0, chebyshev) for p in points].count(True) == len(near)
 
 
 def assert_matches_scikit_learn(points, eps, tau, metric):

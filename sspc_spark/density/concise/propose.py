@@ -39,9 +39,9 @@ class Candidate(NamedTuple):
     claim: Claim
 
 
-def propose(sample: Sample, limits: Limits, counts: Counter[str]) -> list[Candidate]:
+def propose(sample: Sample, limits: Limits, budget: float, counts: Counter[str]) -> list[Candidate]:
     """Follow starts, round after round on the cells still unexplained, and keep the best found."""
-    search = _Search(sample, limits)
+    search = _Search(sample, limits, budget)
     for turn in range(_MOST_ROUNDS):
         search.follow_pairs(0 if turn else _HUNCHES)
         if not search.reconsider():
@@ -67,8 +67,8 @@ def is_plain(candidate: Candidate) -> bool:
 
 
 class _Search:
-    def __init__(self, sample: Sample, limits: Limits) -> None:
-        self.sample, self.limits = sample, limits
+    def __init__(self, sample: Sample, limits: Limits, budget: float) -> None:
+        self.sample, self.limits, self.budget = sample, limits, budget
         self.found: list[Candidate] = []
         self.explained = np.zeros(sample.codes.shape, bool)  # cells of candidates
         self.tried = np.zeros(sample.codes.shape, bool)  # and of all else that was looked at
@@ -99,8 +99,8 @@ class _Search:
 
     def follow_pairs(self, hunches: int) -> None:
         self.unexplained = 0.0
-        postponed, sure = [], []
-        for number, start in enumerate(pair_starts(levels_of(self.sample, self.explained))):
+        levels, postponed, sure = levels_of(self.sample, self.explained), [], []
+        for number, start in enumerate(pair_starts(levels, self.budget)):
             if start.evidence <= 0 and number >= hunches:
                 break
             is_new = not _mostly_marked(self.tried, start)

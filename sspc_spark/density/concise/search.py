@@ -48,7 +48,7 @@ def concise_cells(
     free = Limits(min(asked.fewest_cores, DensityOptions().fewest_cores(rows)), chebyshev)
     sample = take_sample(plan.source, free.fewest_cores, options.seed)
     log.info("looking for groups in %s rows", f"{sample.rows:,}")
-    every = settle(sample, propose(sample, free, counts), free)
+    every = settle(sample, propose(sample, free, options.time_budget, counts), free)
     findings = [
         one for one in every if len(one.hill.rows) * sample.weight >= ALIKE * asked.fewest_cores
     ]

@@ -1,18 +1,22 @@
 """Where to begin looking: windows on two columns that hold more rows than chance explains."""
 
+import time
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.compute.threads import thread_map
+from sspc_spark.compute.threads import thread_count, thread_map
 from sspc_spark.density.concise.sample import BINS, Sample
+from sspc_spark.errors import BudgetError
 
 _LEVELS = BINS // 2  # also the level of a cell that is left out
 _SURE = 4  # nats
 _PARTNERS = 3  # kept for each column
 _WIDEST = 0.6  # share of the rows in a window on one column
+_USUAL_SCANS = 2  # one that finds the clusters, and one that finds no more
 _WORK_FOR_A_THREAD = 5_000_000
 
 
@@ -38,15 +42,10 @@ def levels_of(sample: Sample, explained: np.ndarray) -> Levels:
     return Levels(codes, (sample.bins.used + halved) >> halved, counts * np.log(counts + 1e-300))
 
 
-def pair_starts(levels: Levels) -> Iterator[Start]:
+def pair_starts(levels: Levels, budget: float) -> Iterator[Start]:
     """For the most dependent pairs of columns, the most crowded window; the strongest first."""
-    width, rows = levels.codes.shape
-    found = np.zeros((width, _PARTNERS, 6))  # evidence, partner, and a window on each column
-    found[:, :, 0] = -np.inf
-    shares = min(16, 1 + width * width * rows // _WORK_FOR_A_THREAD)
-    totals = _histograms(levels.codes)
-    thread_map(lambda share: _scan_pairs(levels, totals, share, shares, found), range(shares))
-    listed = found.reshape(-1, 6)
+    width = len(levels.codes)
+    listed = _scanned(levels, budget).reshape(-1, 6)
     looked_at = np.log(max(1, width * (width - 1) // 2))
     for at in np.argsort(-listed[:, 0], kind="stable").tolist():
         evidence, *places = listed[at].tolist()
@@ -55,6 +54,29 @@ def pair_starts(levels: Levels) -> Iterator[Start]:
         one, (other, low, end, other_low, other_end) = at // _PARTNERS, map(int, places)
         inside = _within(levels.codes[one], low, end, levels.codes[other], other_low, other_end)
         yield Start((one, other), inside, evidence - looked_at)
+
+
+def _scanned(levels: Levels, budget: float) -> np.ndarray:
+    """For each column and its best partners: the evidence, the partner, and a window on each."""
+    width, rows = levels.codes.shape
+    found = np.zeros((width, _PARTNERS, 6))
+    found[:, :, 0] = -np.inf
+    shares = min(max(16, width // 8), 1 + width * width * rows // _WORK_FOR_A_THREAD)
+    scan = partial(_scan_pairs, levels, _histograms(levels.codes), shares, found)
+    first = min(shares, 4 * thread_count())
+    scan(width)  # no work; it keeps compiling out of the forecast
+    began = time.perf_counter()
+    thread_map(scan, range(first))
+    needed = _USUAL_SCANS * (time.perf_counter() - began) * shares / first
+    if first < shares and needed > budget:
+        raise BudgetError(
+            f"the concise search would need about {needed:,.0f}s to scan all pairs of {width:,} "
+            f"columns, and the --time-budget is {budget:g}s; try --time-budget "
+            f"{2 * needed:.0f}s, or at most {int(0.7 * width * (budget / needed) ** 0.5):,} "
+            "--columns or --items"
+        )
+    thread_map(scan, range(first, shares))
+    return found
 
 
 def inner_start(levels: Levels, columns: tuple[int, ...], rows: np.ndarray) -> Start | None:
@@ -96,7 +118,7 @@ def _histograms(codes: np.ndarray) -> np.ndarray:
 
 @kernel
 def _scan_pairs(
-    levels: Levels, totals: np.ndarray, share: int, shares: int, found: np.ndarray
+    levels: Levels, totals: np.ndarray, shares: int, found: np.ndarray, share: int
 ) -> None:
     codes = levels.codes
     table = np.zeros((_LEVELS + 1, _LEVELS + 1), np.int32)

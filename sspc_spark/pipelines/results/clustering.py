@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.density.clusters import Cluster, Subspace
+from sspc_spark.density.cores import used_columns
 from sspc_spark.density.primary import Memberships, memberships_of, primary_clusters, profiles_of
 from sspc_spark.density.scaling import Scaling
 from sspc_spark.pipelines.results.packed import PACKED, PackedRows, packed
@@ -46,7 +47,7 @@ class Definitions:
     @property
     def used(self) -> list[int]:
         """The columns that are in some cluster."""
-        return sorted({column for subspace in self.subspaces for column in subspace.columns})
+        return used_columns(self.subspaces)
 
     def places(self, subspace: int, used: Sequence[int]) -> np.ndarray:
         """Where a subspace's columns are among `used`."""

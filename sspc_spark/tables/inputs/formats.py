@@ -21,8 +21,8 @@ _STARTS = {
     b"Obj\x01": "avro",
 }
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
-# The folders in which table formats record which of their Parquet files are current.
-_LOGS = {"_delta_log": DELTA, ".hoodie": "hudi", "metadata/version-hint.text": "iceberg"}
+# Where table formats record which of their Parquet files are current.
+_LOGS = {"_delta_log": DELTA, ".hoodie": "hudi", "metadata/*.metadata.json*": "iceberg"}
 
 
 def declared_format(given: str | None) -> str | None:
@@ -55,7 +55,7 @@ def unpacked(stream: pa.NativeFile, codec: str | None, most: int) -> bytes:
 
 
 def logged_format(
-    folders: Iterable[str], exists: Callable[[str], bool], declared: str | None
+    folders: Iterable[str], holds: Callable[[str, str], bool], declared: str | None
 ) -> str | None:
     """The table format that the input is kept in; `folders` are it and those above it.
 
@@ -63,12 +63,13 @@ def logged_format(
     """
     for depth, folder in enumerate(folders):
         for log, kind in _LOGS.items():
-            if exists(f"{folder}/{log}"):
+            if holds(folder, log):
                 if depth == 0 and declared in (None, kind):
                     return kind
+                article = "an" if kind == "iceberg" else "a"
                 raise UserError(
-                    f"{folder} is a {kind.title()} table, whose files also hold rows that were "
-                    "deleted or replaced. Give that folder itself, without --format, and choose "
-                    "rows with --where"
+                    f"{folder} is {article} {kind.title()} table, whose files also hold rows that "
+                    "were deleted or replaced. Give that folder itself, without --format, or its "
+                    "table:NAME, and choose rows with --where"
                 )
     return None

@@ -19,6 +19,7 @@ from sspc_spark.tables.inputs.workbook import check_workbook_size, read_workbook
 from sspc_spark.tables.pinning import Pins, offset
 from sspc_spark.tables.raw import POSITION, Raw, cell_field, check_width
 from sspc_spark.tables.rows import SparkRows
+from sspc_spark.tables.storage import glob_escaped
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -35,12 +36,12 @@ class _FileSystem:
         path = jvm.org.apache.hadoop.fs.Path(uri)
         return path.getFileSystem(self.spark._jsparkSession.sessionState().newHadoopConf()), path
 
-    def exists(self, uri: str) -> bool:
+    def holds(self, folder: str, pattern: str) -> bool:
         from py4j.protocol import Py4JJavaError
 
-        files, path = self._at(uri)
+        files, path = self._at(f"{glob_escaped(folder)}/{pattern}")
         try:
-            return files.exists(path)
+            return len(files.globStatus(path) or ()) > 0
         except Py4JJavaError:  # a folder above the input that the user may not look into
             return False
 
@@ -124,7 +125,7 @@ def _logged_format(
         return None  # one file, asked for by its name
     # The files' own folders too, since a glob may run through the table's folder.
     folders = [*upwards(literal), *upwards(first.rpartition("/")[0] if first else "")]
-    return formats.logged_format(folders, system.exists, declared)
+    return formats.logged_format(folders, system.holds, declared)
 
 
 def _load_table(spark: "SparkSession", kind: Any, location: str) -> "DataFrame":

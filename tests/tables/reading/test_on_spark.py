@@ -185,6 +185,7 @@ def test_a_frame_that_changes_at_every_use_is_read_once(spark):
         ("delta", {"format": "parquet"}, "is a Delta table"),
         ("delta/day=1", {}, "is a Delta table"),
         ("del*/*/*.parquet", {}, "is a Delta table"),
+        ("ice[1]/data", {}, "is an Iceberg table"),
         ("mixed", {}, "b.csv: its header is not that of the first file"),
         ("delta/day=1/p.parquet", {"id": "x"}, "the id '1' is repeated"),
         ("delta/day=1/p.parquet", {"where": "z > 1"}, "--where.*`z`.*columns are x, y"),
@@ -199,6 +200,8 @@ def test_refusals(on_spark, saved, tmp_path, input, options, cause):
     saved("{}", "delta/_delta_log/0.json")
     saved("", "delta/day=1/p.parquet")
     pq.write_table(pa.table({"x": [1, 1], "y": [2, 3]}), tmp_path / "delta/day=1/p.parquet")
+    saved("{}", "ice[1]/metadata/00001-a.metadata.json")
+    saved("x,y\n1,2\n", "ice[1]/data/p.parquet")
     saved("x,y\n1,2\n3,4\n", "mixed/a.csv")
     saved("y,x\n1,2\n", "mixed/b.csv")
     with pytest.raises(UserError, match=cause) as refusal:
