@@ -1,4 +1,4 @@
-"""The partitioned search on one single-core worker and on two, once the executors are warm.
+"""The partitioned search on one single-core worker and on two: with new executors, and again.
 
 python -m benchmarks.partitioned_workers FOLDER [--rows N] [--width D]
 """
@@ -37,13 +37,12 @@ def main() -> None:
     given = parser.parse_args()
     folder, blobs = given.folder.resolve(), Blobs(given.rows, given.width)
     folder.mkdir(parents=True, exist_ok=True)
-    small = blobs._replace(rows=120_000)
-    print_header("workers", "search s", "memberships")
+    print_header("workers", "first search, s", "second, s", "memberships")
     for workers in (1, 2):
         with standalone(folder / "cluster", workers, pinned=True) as cluster:
             spark = start_spark(cluster.url, cluster.conf | MEMORY)
-            search(spark, small, small.written(folder))
-            print_row(workers, *timed(partial(search, spark, blobs, blobs.written(folder))))
+            work = partial(search, spark, blobs, blobs.written(folder))
+            print_row(workers, timed(work)[0], *timed(work))
             spark.stop()
 
 
