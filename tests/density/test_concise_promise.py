@@ -13,9 +13,11 @@ from sspc_spark.compute.source import ArraySource, Block
 from sspc_spark.compute.threads import ThreadSpread, thread_limit
 from sspc_spark.density.array_plan import ArrayPlan
 from sspc_spark.density.clusters import Cluster, Subspace
-from sspc_spark.density.concise.confirm import is_exact
+from sspc_spark.density.concise.confirm import confirm, is_exact
+from sspc_spark.density.concise.sample import take_sample
 from sspc_spark.density.concise.score import result_score
 from sspc_spark.density.concise.search import concise_cells, concise_search
+from sspc_spark.density.concise.terrain import Hill, Limits
 from sspc_spark.density.dbscan import dbscan
 from sspc_spark.density.plan import Query
 from sspc_spark.errors import BudgetError
@@ -81,6 +83,19 @@ def test_a_scan_that_cannot_fit_the_budget_is_refused_with_settings():
     values = np.random.default_rng(0).random((300, 6_000))
     with pytest.raises(BudgetError, match=r"6,000 columns.*try --time-budget \d+s, or at most"):
         search(ArraySource(values), time_budget=0.5)
+
+
+def test_a_taste_group_that_reaches_the_crowd_on_all_rows_gets_a_smaller_eps():
+    rng = np.random.default_rng(0)
+    bought = rng.random((100_000, 14)) < 0.06
+    bought[:3_000] = rng.random((3_000, 14)) < 0.85
+    plan = ArrayPlan(ArraySource(100.0 * bought), "euclidean", ThreadSpread())
+    sample = take_sample(plan.source, 1_000, 0)
+    group = np.flatnonzero(sample.keys < 3_000)
+    hill = Hill(tuple(range(14)), 228.0, 900, group, 1.0, alone=False, sharp=True, touches=True)
+    [attempt] = confirm(plan, sample, [hill], Limits(1_000, False))
+    assert attempt.outline.query.subspace.eps < 228
+    assert attempt.match > 0.97
 
 
 def test_no_cluster_has_fewer_cores_than_asked():

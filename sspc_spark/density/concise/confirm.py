@@ -154,7 +154,8 @@ def _settles(
             attempt.match, attempt.outline, attempt.rows = match, outline, np.sort(rows)
     if attempt.match >= faithful:
         return True
-    if too_large and match < 0.5 and attempt.hill.alone and attempt.eps_is_free:
+    has_gap = attempt.hill.alone or not sample.is_measured(attempt.hill.columns)
+    if too_large and match < 0.5 and has_gap and attempt.eps_is_free:
         attempt.eps = neat(0.85 * attempt.eps)  # it has reached across a gap, which tau won't mend
         return False
     if is_stuck and not too_large and attempt.eps < attempt.hill.eps:

@@ -85,7 +85,8 @@ def _is_evenly_spaced(profile: Profile) -> bool:
 def _is_in_our_era(profile: Profile, words: list[str]) -> bool:
     """Seconds since 1970 or their thousandths, 20240131, or a spreadsheet's day number."""
     spans = [(6e8 * 1000**power, 4e9 * 1000**power) for power in range(4)]
-    spans += [(19000101, 21001231)] + [_DAY_NUMBERS] * ("date" in words)
+    is_date = words == ["day"] or not {"date", "datetime", "timestamp"}.isdisjoint(words)
+    spans += [(19000101, 21001231)] + [_DAY_NUMBERS] * is_date  # not "sales per day"
     return any(_lies_within(profile, span) for span in spans)
 
 

@@ -38,6 +38,7 @@ def test_each_column_left_out_has_its_reason(read):
         "city": (["Bonn", "Lyon"] * 100, "text"),
         "joined": ([f"{1 + day % 28}/2/2024" for day in at], "dates or times"),
         "timestamp": (1_700_000_000 + at // 4 * 60, "dates or times"),
+        "day": (45_000 + at // 7, "dates or times"),
         "zip": ([f"{code:05}" for code in at * 37 % 91], "codes with leading zeros"),
         "version": ([3] * ROWS, "constant (3)"),
         "spare": ([""] * ROWS, "empty"),
