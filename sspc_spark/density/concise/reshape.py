@@ -27,10 +27,10 @@ _WORTH_A_PIECE = 0.02
 _WORTH_A_STEP = 0.003
 _MOST_PIECES = 5
 _MOST_COLUMNS = 24
-_LEAST_CONTRAST = 1.5  # of a column that is not the group's own
-_FEW_COLUMNS = {1: 14, 2: 14, 3: 9}  # all subsets of this size, of so many best columns
+_LEAST_CONTRAST = 1.1  # to add a column; one that has nothing to do with the group has 1
+_FEW_COLUMNS = {1: 24, 2: 24, 3: 13}  # all subsets of this size, of so many best columns
 _RESTARTS = 4
-_MOST_TRIES = 600  # subspaces for one group
+_MOST_TRIES = 1_200  # subspaces for one group
 _MOST_WORK = 2_000_000  # and the rows in them
 
 Columns = tuple[int, ...]
