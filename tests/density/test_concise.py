@@ -106,6 +106,15 @@ def test_not_buying_the_same_things_is_no_cluster():
     assert all(table.values[np.ix_(one.rows, one.columns)].mean() > 0.5 for one in found)
 
 
+def test_groups_that_buy_most_but_not_all_of_a_list_are_whole_beyond_the_sample():
+    table = generators.purchases(60_000, seed=1, items=400, loyalty=0.7)
+    assert e4sc(found_in(table.values), table) > 0.95
+
+
+def test_faint_taste_groups_are_not_cut_into_dozens_of_baskets():
+    assert len(found_in(generators.purchases(5_000, seed=1, items=400, loyalty=0.5).values)) <= 8
+
+
 def test_dropouts_copies_and_idling_are_no_modes():
     table = generators.sensors(3_000, seed=7)
     found = found_in(table.values)

@@ -145,7 +145,9 @@ def _settles(
     is_stuck = attempt.too_high and not attempt.too_low and match < attempt.match + _PROGRESS
     if match:
         outline, rows = outlines[matches.index(match)], seen[matches.index(match)]
-        too_large = len(rows) > len(expected)
+        # A crowd that only grazes the group says that its own cluster has vanished.
+        holds_it = match * (len(rows) + len(expected)) > len(expected)
+        too_large = holds_it and len(rows) > len(expected)
         if not is_exact(outline):
             if match >= faithful:
                 attempt.margin *= 3
@@ -154,9 +156,13 @@ def _settles(
             attempt.match, attempt.outline, attempt.rows = match, outline, np.sort(rows)
     if attempt.match >= faithful:
         return True
-    has_gap = attempt.hill.alone or not sample.is_measured(attempt.hill.columns)
+    has_gap = attempt.hill.alone or (
+        attempt.too_low and not sample.is_measured(attempt.hill.columns)
+    )
     if too_large and match < 0.5 and has_gap and attempt.eps_is_free:
         attempt.eps = neat(0.85 * attempt.eps)  # it has reached across a gap, which tau won't mend
+        attempt.hill = attempt.hill._replace(eps=attempt.eps)
+        attempt.tau, attempt.too_low = attempt.too_low // 2 or attempt.tau, 0
         return False
     if is_stuck and not too_large and attempt.eps < attempt.hill.eps:
         # Repeated or rounded values leave gaps that a smaller eps cannot cross at any tau.

@@ -12,6 +12,8 @@ from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins, Sample
 # A trait is an interval, or a single value, that holds at least this share of the members
 _HELD = 0.8
 _HELD_BY_ONE_VALUE = 0.6
+_HELD_IF_RARE = 0.3  # as when few others buy a product
+_RARE = 4  # times as common among the members
 # and at most this share of the other rows.
 _SHARED = 0.6
 _SHARED_BY_ONE_VALUE = 0.7
@@ -71,14 +73,15 @@ def _best_interval(
     has_valleys = bins.modes[column, count - 1] > 0
     filled = 1.5 if len(bins.used) <= 4 else 1.0  # in few columns, valleys are most of the evidence
     best = np.log(len(bins.used) * members) / members  # the cost of naming the trait
+    least_held = _HELD_IF_RARE if bins.absent[column] and count == 2 else _HELD_BY_ONE_VALUE
     for first in range(count):
-        if below[first] > (1 - _HELD_BY_ONE_VALUE) * members:
+        if below[first] > (1 - least_held) * members:
             break
         if below[first + 1] == below[first]:
             continue
         for last in range(first, count):
             inside = below[last + 1] - below[first]
-            if inside < _HELD_BY_ONE_VALUE * members or below[last + 1] == below[last]:
+            if inside < least_held * members or below[last + 1] == below[last]:
                 continue
             held, width = inside / members, bins.high[column, last] - bins.low[column, first]
             if width > 0.78:
@@ -91,7 +94,7 @@ def _best_interval(
                 break
             if last == 0 and bins.absent[column]:
                 break
-            if held < min(_HELD, 2 * mass):
+            if held < min(_HELD, 2 * mass) or held < min(_HELD_BY_ONE_VALUE, _RARE * shared):
                 continue
             # A column's own peaks would explain a cluster away, so one with valleys is taken flat.
             expected = min(mass / filled, width + 1 / BINS) if has_valleys else mass
