@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspc_spark.compute.jit import kernel
 from sspc_spark.density.concise.gaussian import are_near_copies, beats_one_gaussian
 from sspc_spark.density.concise.ground import SHAPED_COLUMNS
 from sspc_spark.density.concise.partition import parts_of
@@ -283,9 +284,24 @@ class _Search:
 
 
 def _mostly_marked(cells: np.ndarray, start: Start) -> bool:
-    one, other = (cells[column][start.rows] for column in start.columns)
-    return bool(2 * np.count_nonzero(one | other) >= len(start.rows))
+    one, other = start.columns
+    return 2 * _marked(cells[one], cells[other], start.rows) >= len(start.rows)
+
+
+@kernel
+def _marked(one: np.ndarray, other: np.ndarray, rows: np.ndarray) -> int:
+    count = 0
+    for row in rows:
+        count += one[row] | other[row]
+    return count
 
 
 def _mark(cells: np.ndarray, columns: tuple[int, ...], rows: np.ndarray) -> None:
-    cells[np.array(columns)[:, None], rows] = True
+    _set_cells(cells, np.array(columns, np.int64), rows)
+
+
+@kernel
+def _set_cells(cells: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> None:
+    for column in columns:
+        for row in rows:
+            cells[column, row] = True

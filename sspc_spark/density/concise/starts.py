@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,10 +36,25 @@ class Levels(NamedTuple):
 
 def levels_of(sample: Sample, explained: np.ndarray) -> Levels:
     halved = (sample.bins.used > _LEVELS).astype(np.uint8)
-    codes = sample.codes >> halved[:, None]
-    codes[explained | (sample.codes == BINS)] = _LEVELS
-    counts = np.arange(sample.rows + 1.0)
-    return Levels(codes, (sample.bins.used + halved) >> halved, counts * np.log(counts + 1e-300))
+    codes = _coarse(sample.codes, halved, explained)
+    return Levels(codes, (sample.bins.used + halved) >> halved, _xlogx(sample.rows))
+
+
+@kernel
+def _coarse(codes: np.ndarray, halved: np.ndarray, explained: np.ndarray) -> np.ndarray:
+    levels = np.empty(codes.shape, np.uint8)
+    for column in range(len(codes)):
+        for row in range(codes.shape[1]):
+            code = codes[column, row]
+            is_out = explained[column, row] | (code == BINS)
+            levels[column, row] = _LEVELS if is_out else code >> halved[column]
+    return levels
+
+
+@lru_cache(1)
+def _xlogx(rows: int) -> np.ndarray:
+    counts = np.arange(rows + 1.0)
+    return counts * np.log(counts + 1e-300)
 
 
 def pair_starts(levels: Levels, budget: float) -> Iterator[Start]:
