@@ -12,7 +12,7 @@ from sspc_spark.density.concise.sample import BINS, FEW_VALUES, Bins, Sample
 # A trait is an interval, or a single value, that holds at least this share of the members
 _HELD = 0.8
 _HELD_BY_ONE_VALUE = 0.6
-_HELD_IF_RARE = 0.3  # as when few others buy a product
+_HELD_IF_RARE = 0.3  # in a table of purchases or follows
 _RARE = 4  # times as common among the members
 # and at most this share of the other rows.
 _SHARED = 0.6
@@ -50,7 +50,7 @@ def _find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray, shared_too: bo
     width = len(codes)
     first, last = np.zeros(width, np.int64), np.zeros(width, np.int64)
     traits = Traits(np.zeros(width), first, last, np.zeros(width), np.zeros(width), np.zeros(width))
-    below = np.empty(BINS + 2, np.int64)
+    below, of_items = np.empty(BINS + 2, np.int64), 2 * np.count_nonzero(bins.absent) > width
     for column in range(width):
         below[:] = 0
         for row in rows:
@@ -58,7 +58,9 @@ def _find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray, shared_too: bo
         for code in range(BINS):
             below[code + 1] += below[code]
         if 2 * below[BINS] > len(rows):
-            _best_interval(below, bins, column, shared_too, traits)
+            is_item = of_items and bins.absent[column] and bins.used[column] == 2
+            least_held = _HELD_IF_RARE if is_item else _HELD_BY_ONE_VALUE
+            _best_interval(below, bins, column, least_held, shared_too, traits)
         if traits.saving[column] and _is_hollow(below, bins, column, first[column], last[column]):
             traits.saving[column] = 0
     return traits
@@ -66,14 +68,13 @@ def _find_traits(codes: np.ndarray, bins: Bins, rows: np.ndarray, shared_too: bo
 
 @kernel
 def _best_interval(
-    below: np.ndarray, bins: Bins, column: int, shared_too: bool, traits: Traits
+    below: np.ndarray, bins: Bins, column: int, least_held: float, shared_too: bool, traits: Traits
 ) -> None:
     count, everyone = bins.used[column], bins.below[column]
     members, total = below[BINS], everyone[count]
     has_valleys = bins.modes[column, count - 1] > 0
     filled = 1.5 if len(bins.used) <= 4 else 1.0  # in few columns, valleys are most of the evidence
     best = np.log(len(bins.used) * members) / members  # the cost of naming the trait
-    least_held = _HELD_IF_RARE if bins.absent[column] and count == 2 else _HELD_BY_ONE_VALUE
     for first in range(count):
         if below[first] > (1 - least_held) * members:
             break
