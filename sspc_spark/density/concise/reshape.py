@@ -42,24 +42,27 @@ class _Piece(NamedTuple):
     rows: np.ndarray
 
 
+def can_judge(tau: int, share: float) -> bool:
+    """Whether this share of the table's rows shows its clusters at `tau`."""
+    return share == 1 or round(tau * share) >= _LEAST_TAU
+
+
 class Reshaper:
     """The clusters of any subspace at one eps and tau, as rows of the sample."""
 
-    def __init__(self, sample: Sample, judged: Block, limits: Limits) -> None:
-        """`judged` are rows of the table that include the sample."""
+    def __init__(self, sample: Sample, judged: Block, share: float, limits: Limits) -> None:
+        """`judged` is that share of the table, and includes the sample."""
         assert limits.eps is not None and limits.tau is not None
-        share = len(judged.keys) / round(sample.weight * sample.rows)
         self.sample, self.values, self.limits = sample, judged.values, limits
         self.eps, self.tau = limits.eps, round(limits.tau * share)
         self.fewest_cores = round(limits.fewest_cores * share)
-        self.is_trusted = share == 1 or self.tau >= _LEAST_TAU
         self.position = np.full(len(judged.keys), -1)
         self.position[np.searchsorted(judged.keys, sample.keys)] = np.arange(sample.rows)
         self.known: dict[Columns, list[np.ndarray]] = {}
 
     def reshaped(self, finding: Finding, refit: Finding | None) -> list[Finding]:
         """The clusters that cover the finding's rows best; `refit` if none resembles them."""
-        pieces = _Search(self, finding).pieces(refit) if self.is_trusted else []
+        pieces = _Search(self, finding).pieces(refit)
         if not pieces or pieces[-1].match < RECOGNISABLE:
             return [refit] if refit else []
         hill = finding.hill._replace(eps=self.eps, match=1.0, alone=False)
@@ -76,7 +79,8 @@ class Reshaper:
         points = self.values.take(columns, axis=1)
         complete = ~np.isnan(points).any(axis=1)
         found = dbscan(points[complete], self.eps, self.tau, self.limits.metric, self.fewest_cores)
-        sampled = (self.position[complete][rows] for rows, _ in found)
+        position = self.position[complete]
+        sampled = (position[rows] for rows, _ in found)
         return [np.sort(rows[rows >= 0]) for rows in sampled]
 
 
@@ -88,7 +92,7 @@ class _Search:
         self.wanted, self.covered = np.zeros((2, sample.rows), bool)
         self.wanted[finding.rows] = True
         self.finding = finding
-        self.tried: dict[Columns, None] = {}
+        self.tried: set[Columns] = set()
         self.most_tries = min(_MOST_TRIES, _MOST_WORK // sample.rows)
 
     def pieces(self, refit: Finding | None) -> list[_Piece]:
@@ -100,7 +104,8 @@ class _Search:
         order = np.argsort(-contrast, kind="stable").tolist()
         pool = [c for c in order if c in own or contrast[c] > _LEAST_CONTRAST][:_MOST_COLUMNS]
         sizes = np.unique(np.geomspace(1, len(own), _MOST_COLUMNS).round().astype(int))
-        ladder = [[column for column in order if column in own][:size] for size in sizes]
+        best_own = [column for column in order if column in own]
+        ladder = [best_own[:size] for size in sizes]
         few = [c for size, best in _FEW_COLUMNS.items() for c in combinations(pool[:best], size)]
         pieces: list[_Piece] = []
         reached = 0.0
@@ -130,7 +135,7 @@ class _Search:
         allowed = []
         for columns in (tuple(sorted(each)) for each in subspaces):
             if columns and (columns in self.tried or len(self.tried) < self.most_tries):
-                self.tried[columns] = None
+                self.tried.add(columns)
                 allowed.append(columns)
         self.reshaper.learn(allowed)
         hits, size = (self.wanted & self.covered).sum(), self.wanted.sum() + self.covered.sum()

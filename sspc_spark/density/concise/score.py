@@ -105,12 +105,12 @@ def claim_of(
     ):
         on_grid = partial(_crowding_on_grid, sample.codes, sample.bins, chosen, rows)
         # What remains around other clusters is crowded too, but has no shape of its own.
-        if on_grid(rows) > _LEAST_SHAPE:
+        if (own_shape := on_grid(rows)) > _LEAST_SHAPE:
             crowding = on_grid(np.arange(sample.rows)) - correlation_saving(sample, chosen)
             shaped = _net_saving(share, crowding)
             if apart:  # a ring fills its columns' histograms, and so is little crowded against them
-                own = linear_saving(sample, chosen, rows)
-                shaped = max(shaped, _OWN_SHAPE * (on_grid(rows) - own))
+                curved = own_shape - linear_saving(sample, chosen, rows)
+                shaped = max(shaped, _OWN_SHAPE * curved)
             if shaped > _LEAST_SHAPE:
                 evenly = np.full(len(chosen), shaped / len(chosen))
                 return Claim(chosen, rows, evenly, cost, traits, shaped=True)

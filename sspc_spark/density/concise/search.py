@@ -14,7 +14,7 @@ from sspc_spark.density.concise.confirm import confirm
 from sspc_spark.density.concise.given import refitted
 from sspc_spark.density.concise.profile import in_units, profile_of
 from sspc_spark.density.concise.propose import ALIKE, propose
-from sspc_spark.density.concise.reshape import JUDGED_ROWS, Reshaper
+from sspc_spark.density.concise.reshape import JUDGED_ROWS, Reshaper, can_judge
 from sspc_spark.density.concise.sample import Sample, take_sample
 from sspc_spark.density.concise.score import Claim, claim_of, rank
 from sspc_spark.density.concise.settle import Finding, settle
@@ -54,23 +54,28 @@ def concise_cells(
     ]
     counts["dropped_below_min_size"] += len(every) - len(findings)
     log.info("confirming %d clusters on all rows", len(findings))
-    judged = cache(lambda: draw_sample(plan.source, max(JUDGED_ROWS, sample.drawn), options.seed))
+    size = min(rows, max(JUDGED_ROWS, sample.drawn))
+    judged, share = cache(lambda: draw_sample(plan.source, size, options.seed)), size / rows
     results = []
     for eps, tau in cells:
         limits = asked._replace(eps=eps, tau=tau)
-        fitted = findings if limits == asked else _fitted(sample, findings, limits, judged)
+        fitted = findings if limits == asked else _fitted(sample, findings, limits, judged, share)
         results.append(_confirmed(plan, sample, fitted, limits))
         counts["dropped_when_checked_on_all_rows"] += max(0, len(findings) - len(results[-1]))
     return results
 
 
 def _fitted(
-    sample: Sample, findings: list[Finding], limits: Limits, judged: Callable[[], Block]
+    sample: Sample,
+    findings: list[Finding],
+    limits: Limits,
+    judged: Callable[[], Block],
+    share: float,
 ) -> list[Finding]:
     refits = [refitted(sample, finding, limits) for finding in findings]
-    if limits.eps is None or limits.tau is None or not findings:
+    if limits.eps is None or limits.tau is None or not (findings and can_judge(limits.tau, share)):
         return [refit for refit in refits if refit]
-    reshaper = Reshaper(sample, judged(), limits)
+    reshaper = Reshaper(sample, judged(), share, limits)
     return list(chain.from_iterable(map(reshaper.reshaped, findings, refits)))
 
 
