@@ -19,7 +19,7 @@ setup: .venv/installed-dev
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
-	$(BIN)/python -c 'from sspc_spark.distributed.java import has_java; exit(not has_java())' \
+	$(BIN)/python -c 'from sspc_spark.engine.java import has_java; exit(not has_java())' \
 		|| $(BIN)/pip install --quiet --editable '.[java]'
 	touch $@
 

@@ -7,9 +7,9 @@ import pyarrow.csv
 from benchmarks.harness import SHARED_DATA
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.exhaustive.search import exhaustive_search
-from sspc_spark.density.scaling import fit_scaling
+from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.exhaustive.search import exhaustive_search
 
 PAPER_SETS = ("pendigits", "wdbc", "biodeg")
 

@@ -8,8 +8,8 @@ from functools import partial
 from benchmarks.exhaustive_data import features, load_kernels, planted, public_table, search
 from benchmarks.harness import print_header, print_row, timed
 from sspc_spark.compute.threads import thread_count
-from sspc_spark.density.exhaustive.cost import predict_seconds
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.exhaustive.cost import predict_seconds
 
 CASES = [
     ("wdbc", "normal", {"eps": 20, "tau": "7%"}),

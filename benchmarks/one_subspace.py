@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.harness import geometric_mean, measure_command, print_header, print_row, timed
-from sspc_spark.density.dbscan import dbscan
+from sspc_spark.neighbours.dbscan import dbscan
 from tests.reference import brute_neighbours
 
 # (rows, columns, tau, a factor on eps). A wide eps fills the peer's grid cells, its best case.
@@ -24,7 +24,7 @@ CASES = [
 
 FIRST_CALL = """
 import time, numpy
-from sspc_spark.density.dbscan import dbscan
+from sspc_spark.neighbours.dbscan import dbscan
 start = time.perf_counter()
 dbscan(numpy.random.default_rng(0).random((500, 2)), 0.1, 5, "euclidean", 1)
 print(time.perf_counter() - start)

@@ -25,9 +25,9 @@ from pyspark.sql import functions as F
 
 from benchmarks.harness import print_header, print_row
 from benchmarks.partitioned_runs import TAU, Blobs, run_partitioned
-from sspc_spark.distributed.checkpoints import Checkpoints
-from sspc_spark.distributed.components import connected_components
-from sspc_spark.distributed.session import start_spark
+from sspc_spark.engine.checkpoints import Checkpoints
+from sspc_spark.engine.components import connected_components
+from sspc_spark.engine.session import start_spark
 
 
 def session(folder: Path, jars: str) -> SparkSession:

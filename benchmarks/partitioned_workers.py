@@ -11,13 +11,13 @@ from pyspark.sql import SparkSession
 
 from benchmarks.harness import print_header, print_row, timed
 from benchmarks.partitioned_runs import MEMORY, TAU, Blobs
-from sspc_spark.density.clusters import Subspace
-from sspc_spark.density.plan import Query
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.distributed.partitioned.plan import PartitionedPlan
-from sspc_spark.distributed.session import start_spark
-from sspc_spark.tables.rows import SparkRows
-from sspc_spark.tables.table import KEY, Table
+from sspc_spark.engine.partitioned.plan import PartitionedPlan
+from sspc_spark.engine.rows import SparkRows
+from sspc_spark.engine.session import start_spark
+from sspc_spark.model.clusters import Subspace
+from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.reading.table import KEY, Table
+from sspc_spark.search.plan import Query
 from tests.standalone import standalone
 
 

@@ -15,9 +15,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from benchmarks.harness import print_header, print_row, timed
-from sspc_spark.distributed.session import start_spark
+from sspc_spark.engine.session import start_spark
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.reading import read_table
+from sspc_spark.reading.reading import read_table
 
 COLUMNS = [f"x{column}" for column in range(20)]
 PART_ROWS = 1_000_000

@@ -53,7 +53,7 @@ def write_manifest(folder):
     from sspc_spark.options.common import CommonOptions
     from sspc_spark.options.reading import ReadingOptions
     from sspc_spark.pipelines.context import Context
-    from sspc_spark.tables.reading import read_table
+    from sspc_spark.reading.reading import read_table
 
     with closing(Context(CommonOptions())) as context:
         options = ReadingOptions(id="id", label="label")
@@ -77,7 +77,7 @@ def score(spark, folder):
 
 def step(name, folder):
     """In a process of its own. Prints its result, then its seconds once Spark had started."""
-    from sspc_spark.distributed.session import start_spark
+    from sspc_spark.engine.session import start_spark
 
     if name == "manifest":
         return write_manifest(folder)

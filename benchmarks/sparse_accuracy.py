@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 from benchmarks.harness import SHARED_DATA, print_header, print_row
 from benchmarks.sparse_reference import accuracy, union_of_subspaces
 from sspc_spark import SparseSubspaceClustering
-from sspc_spark.sparse.graph import affinity, eigenvectors, polish, split
+from sspc_spark.search.sparse.graph import affinity, eigenvectors, polish, split
 
 # Rows in each subspace, their dimensions, columns, noise; and how many seeds.
 SHAPES = {

@@ -17,7 +17,7 @@ from benchmarks.sparse_reference import loop_omp, union_of_subspaces, unit
 from sspc_spark import SparseSubspaceClustering
 from sspc_spark.compute.threads import ThreadSpread, thread_count, thread_limit
 from sspc_spark.options.sparse import SparseOptions
-from sspc_spark.sparse.represent import represent
+from sspc_spark.search.sparse.represent import represent
 
 NONZEROS = 6
 # Rows, columns, noise, and the rows on which the loop is timed; its time is scaled to all.

@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.exhaustive_data import features, paper_table, public_table, search
 from benchmarks.harness import print_header, print_row, timed
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.exhaustive.grid import search_grid
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import amount
+from sspc_spark.search.exhaustive.grid import search_grid
 
 GRIDS = [
     ("pendigits", paper_table, (8, 10, 12, 14, 16), ("15%", "20%", "25%", "30%")),

@@ -87,7 +87,7 @@ def time_jobs(folder: Path, interface: str) -> None:
 def fit(estimator: str, path: str) -> None:
     """Runs in a process of its own, and prints the seconds of the fit alone."""
     if estimator == "ml":
-        from sspc_spark.distributed.session import start_spark
+        from sspc_spark.engine.session import start_spark
         from sspc_spark.ml import SubspaceClustering
 
         data = start_spark(None, {}).read.parquet(path).drop("group")

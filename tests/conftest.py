@@ -22,7 +22,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def spark():
-    from sspc_spark.distributed.session import start_spark
+    from sspc_spark.engine.session import start_spark
 
     session = start_spark("local[2]", {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"})
     yield session

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import ArraySource
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.distributed.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
-from sspc_spark.tables.rows import SparkRows
-from sspc_spark.tables.table import KEY, Table
+from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
+from sspc_spark.engine.rows import SparkRows
+from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.reading.table import KEY, Table
 
 
 @contextmanager

@@ -10,9 +10,10 @@ LAYERS = [
     ["__init__", "__main__"],
     ["cli", "estimators", "ml"],
     ["pipelines"],
-    ["distributed"],
-    ["tables", "report"],
-    ["density", "sparse", "measures"],
+    ["runs", "report"],
+    ["reading", "engine"],
+    ["search"],
+    ["model", "neighbours", "measures"],
     ["compute", "options"],
     ["errors", "redaction"],
 ]
@@ -30,7 +31,7 @@ def wrong_imports(part, source):
         for name in names:
             top, inner, *_ = [*name.split("."), ""]
             points_up = top == "sspc_spark" and DEPTH.get(inner, len(LAYERS)) < DEPTH[part]
-            if points_up or (top in ("pyspark", "py4j") and DEPTH[part] >= DEPTH["density"]):
+            if points_up or (top in ("pyspark", "py4j") and DEPTH[part] >= DEPTH["search"]):
                 wrong.append(name)
     return wrong
 
@@ -45,9 +46,9 @@ def test_imports_point_down():
     "source",
     [
         "import pyspark.sql",
-        "from sspc_spark import tables",
+        "from sspc_spark import reading",
         "def f():\n import sspc_spark.cli.main",
     ],
 )
 def test_a_wrong_import_is_seen(source):
-    assert wrong_imports("density", source)
+    assert wrong_imports("model", source)

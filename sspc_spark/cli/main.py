@@ -37,7 +37,7 @@ def main(words: Sequence[str] | None = None) -> int:
             return _failed(str(error), error.status)
         if common.verbose or not _comes_from_outside(error):
             raise
-        from sspc_spark.distributed.session import root_cause
+        from sspc_spark.engine.session import root_cause
 
         return _failed(f"{root_cause(error)} (--verbose shows more)", 1)
     sys.stdout.buffer.write(f"{result}\n".encode(sys.stdout.encoding, "replace"))

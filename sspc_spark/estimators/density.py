@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sspc_spark.compute.source import ArraySource, block_rows
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.assign import Assigner
-from sspc_spark.density.cores import cores_of, used_columns
-from sspc_spark.density.primary import Memberships, memberships_of, primary_clusters, profiles_of
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.density.search import find_clusters
+from sspc_spark.model.assign import Assigner
+from sspc_spark.model.cores import cores_of, used_columns
+from sspc_spark.model.primary import Memberships, memberships_of, primary_clusters, profiles_of
+from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.registry import find_clusters
 
 
 class SubspaceClustering(ClusterMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import ThreadSpread
 from sspc_spark.options.sparse import SparseOptions
-from sspc_spark.sparse.fit import fit
+from sspc_spark.search.sparse.fit import fit
 
 
 class SparseSubspaceClustering(ClusterMixin, BaseEstimator):

@@ -7,18 +7,18 @@ from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
-from sspc_spark.distributed.deadline import deadline
+from sspc_spark.engine.deadline import deadline
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.pipelines.results.extents import clusters_table
-from sspc_spark.pipelines.results.model import density_model
 from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
-from sspc_spark.tables.reading import table_from_frame
-from sspc_spark.tables.table import Table
+from sspc_spark.reading.reading import table_from_frame
+from sspc_spark.reading.table import Table
+from sspc_spark.runs.extents import clusters_table
+from sspc_spark.runs.model import density_model
 
 
 class SubspaceClustering(

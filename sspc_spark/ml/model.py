@@ -17,17 +17,17 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
+from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.ml.features import Features, column, plain_features, unique_name, vector_features
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.pipelines.assigning import STATUS, assigned, verdict_struct, verdicts
-from sspc_spark.pipelines.results.clustering import PRIMARY
-from sspc_spark.pipelines.results.model import DensityModel, read_model, write_model
-from sspc_spark.tables.pinning import Pins
-from sspc_spark.tables.rows import LocalRows, Rows, SparkRows
-from sspc_spark.tables.runs import FORMAT, open_run
-from sspc_spark.tables.storage import Folder, folder_at
-from sspc_spark.tables.table import ID, KEY, ColumnLayout, Table
+from sspc_spark.reading.table import ID, KEY, ColumnLayout, Table
+from sspc_spark.runs.clustering import PRIMARY
+from sspc_spark.runs.model import DensityModel, read_model, write_model
+from sspc_spark.runs.opening import FORMAT, open_run
 
 _OUTPUTS = {"predictionCol": PRIMARY, "clustersCol": "clusters", "statusCol": STATUS}
 _VERDICT = f"clusters array<long>, {PRIMARY} long, {STATUS} string"

@@ -8,21 +8,21 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sspc_spark.engine.rows import Rows, SparkRows
+from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.options.assign import AssignOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.assigning import STATUS, STATUSES, assigned_by_run, verdicts
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.results.clustering import PRIMARY
-from sspc_spark.pipelines.results.members import members_table
+from sspc_spark.reading.reading import read_like
+from sspc_spark.reading.table import ID, Table
 from sspc_spark.redaction import without_credentials
 from sspc_spark.report.assignment import Assignment
-from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.reading import read_like
-from sspc_spark.tables.rows import Rows, SparkRows
-from sspc_spark.tables.runs import FORMAT, MANIFEST, Run, open_run, write_json
-from sspc_spark.tables.storage import Folder
-from sspc_spark.tables.table import ID, Table
+from sspc_spark.runs.clustering import PRIMARY
+from sspc_spark.runs.members import members_table
+from sspc_spark.runs.opening import FORMAT, MANIFEST, Run, open_run, write_json
+from sspc_spark.runs.publishing import check_free, publishing
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _store_tables(
     members = _exploded(labels) if isinstance(labels, SparkRows) else members_table(rows)
     folder.write_rows("members", members)
     if options.csv:
-        from sspc_spark.tables.export import write_csv
+        from sspc_spark.reading.export import write_csv
 
         write_csv(table, labels.select([ID, "cluster", "cluster_key", STATUS]), folder)
     return labels.select([STATUS]).fold(_count_statuses, operator.add) or Counter()

@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from sspc_spark.density.assign import Assigner
+from sspc_spark.engine.chained import chained
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import GetSpark, LocalRows, Rows
+from sspc_spark.model.assign import Assigner
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.results.clustering import (
+from sspc_spark.reading.table import ID, KEY, ColumnLayout, Layout, Table
+from sspc_spark.runs.clustering import (
     LISTS,
     PRIMARY,
     Clustering,
@@ -20,12 +24,8 @@ from sspc_spark.pipelines.results.clustering import (
     from_members,
     lists_by_row,
 )
-from sspc_spark.pipelines.results.model import DensityModel, read_model
-from sspc_spark.tables.chained import chained
-from sspc_spark.tables.pinning import Pins
-from sspc_spark.tables.rows import GetSpark, LocalRows, Rows
-from sspc_spark.tables.runs import Run
-from sspc_spark.tables.table import ID, KEY, ColumnLayout, Layout, Table
+from sspc_spark.runs.model import DensityModel, read_model
+from sspc_spark.runs.opening import Run
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -73,8 +73,8 @@ def assigned_by_run(context: Context, run: Run, table: Table) -> Iterator[Cluste
     table = _with_features(table, run.manifest["features"])
     folder = run.folder.child("model")
     if run.manifest["search"] == "sparse":
-        from sspc_spark.pipelines.results.sparse_model import read_sparse_model
         from sspc_spark.pipelines.sparse import labelling
+        from sspc_spark.runs.sparse_model import read_sparse_model
 
         with labelling(context, table, read_sparse_model(folder)) as label:
             yield from_labels(replace(table, rows=chained(table.rows)), label)

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from sspc_spark.density.search import named_queries
-from sspc_spark.distributed.deadline import deadline
+from sspc_spark.engine.deadline import deadline
+from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.storage import Folder
 from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import open_previous
-from sspc_spark.pipelines.results.store import SCRATCH, Job, store_run
 from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
+from sspc_spark.pipelines.store import SCRATCH, Job, store_run
+from sspc_spark.reading.reading import read_table
+from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
-from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.reading import read_table
-from sspc_spark.tables.rows import LocalRows
-from sspc_spark.tables.storage import Folder
-from sspc_spark.tables.table import Table
+from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.search.registry import named_queries
 
 
 @dataclass(frozen=True)

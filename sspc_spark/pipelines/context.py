@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from sspc_spark.distributed.session import start_spark
+from sspc_spark.engine.session import start_spark
+from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.common import CommonOptions
 from sspc_spark.options.declare import Options
 from sspc_spark.redaction import without_credentials
-from sspc_spark.tables.storage import Folder, folder_at
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -16,12 +16,12 @@ import pyarrow as pa
 
 from sspc_spark import __version__
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
+from sspc_spark.reading.table import Table
 from sspc_spark.report.wording import counted, listed
-from sspc_spark.tables.rows import LocalRows, Rows
-from sspc_spark.tables.runs import Run, open_run
-from sspc_spark.tables.table import Table
+from sspc_spark.runs.opening import Run, open_run
 
 LISTED_KEYS = 1000  # in run.json; the table `changes` has all
 
@@ -92,8 +92,8 @@ def handed_down(
     context: Context, table: Table, tables: tuple[Rows, Rows], identity: str, previous: Run
 ) -> Keys:
     """The keys for a run's `tables`, its clusters and members, given the run before it."""
+    from sspc_spark.engine.cogroup import row_count
     from sspc_spark.pipelines.succession import successors
-    from sspc_spark.tables.cogroup import row_count
 
     links = {link.now: link for link in successors(context, table, *tables, previous)}
     earlier = previous.rows("clusters").select(["cluster", "key"]).collect().sort_by("cluster")

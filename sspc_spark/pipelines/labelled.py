@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
+from sspc_spark.reading.reading import read_like
+from sspc_spark.reading.table import ID, LABEL, Table
 from sspc_spark.report.wording import counted
-from sspc_spark.tables.reading import read_like
-from sspc_spark.tables.rows import Rows
-from sspc_spark.tables.runs import Run
-from sspc_spark.tables.table import ID, LABEL, Table
+from sspc_spark.runs.opening import Run
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import sspc_spark
+from sspc_spark.engine.storage import LocalFolder
 from sspc_spark.errors import UserError
 from sspc_spark.options.pack import PackOptions
 from sspc_spark.pipelines.context import Context
-from sspc_spark.tables.publishing import publishing
-from sspc_spark.tables.runs import write_json
-from sspc_spark.tables.storage import LocalFolder
+from sspc_spark.runs.opening import write_json
+from sspc_spark.runs.publishing import publishing
 
 PACKAGE_ZIP = "sspc_spark.zip"
 ENVIRONMENT = "environment.tar.gz"

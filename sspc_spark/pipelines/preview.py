@@ -1,13 +1,13 @@
 """`--dry-run`: what the cluster job would read and what it would cost. Nothing is written."""
 
 from sspc_spark.compute.threads import usable_cores
-from sspc_spark.density.prediction import predict_seconds
-from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.rows import SparkRows
 from sspc_spark.pipelines.cluster import ClusterJob, read_input
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.searching import scaling_of, settle_plan
 from sspc_spark.report.preview import Preview
-from sspc_spark.tables.rows import SparkRows
+from sspc_spark.search.prediction import predict_seconds
 
 
 def preview(context: Context, job: ClusterJob) -> Preview:

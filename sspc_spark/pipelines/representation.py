@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.cogroup import Sides, cogroup, row_count
+from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.coefficients import (
     RowScores,
     RowTotals,
@@ -14,9 +16,7 @@ from sspc_spark.measures.counts import added
 from sspc_spark.measures.labels import class_numbers
 from sspc_spark.measures.names import Scores
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.tables.cogroup import Sides, cogroup, row_count
-from sspc_spark.tables.rows import Rows
-from sspc_spark.tables.table import ID, LABEL
+from sspc_spark.reading.table import ID, LABEL
 
 
 def scored_rows(coefficients: Rows, labelled: Rows, class_names: pa.Array) -> Rows:

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.cogroup import kept
+from sspc_spark.engine.rows import LocalRows, Rows
+from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.measures.cells import cell_measures, cell_overlaps
 from sspc_spark.measures.classes import class_measures, row_overlaps
@@ -21,13 +24,10 @@ from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.labelled import labelled_rows
 from sspc_spark.pipelines.representation import representation_measures, scored_rows
 from sspc_spark.pipelines.tally import Blocks, membership_blocks
-from sspc_spark.tables.cogroup import kept
-from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.rows import LocalRows, Rows
-from sspc_spark.tables.runs import Run, open_run, write_json
-from sspc_spark.tables.storage import Folder
-from sspc_spark.tables.table import ID, LABEL
-from sspc_spark.tables.truth import TrueCluster, read_truth, truth_rows
+from sspc_spark.reading.table import ID, LABEL
+from sspc_spark.reading.truth import TrueCluster, read_truth, truth_rows
+from sspc_spark.runs.opening import Run, open_run, write_json
+from sspc_spark.runs.publishing import check_free, publishing
 
 log = logging.getLogger(__name__)
 

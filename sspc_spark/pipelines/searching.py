@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sspc_spark.density.scaling import Scaling, fit_scaling
-from sspc_spark.density.search import find_clusters, named_queries
-from sspc_spark.distributed.broadcast import SparkSpread
-from sspc_spark.distributed.plans import check_broadcast, choose_plan
+from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.plans import check_broadcast, choose_plan
+from sspc_spark.model.scaling import Scaling, fit_scaling
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.pipelines.results.clustering import (
+from sspc_spark.reading.table import ItemLayout, Table
+from sspc_spark.runs.clustering import (
     Clustering,
     Definitions,
     from_clusters,
     from_members,
 )
-from sspc_spark.tables.table import ItemLayout, Table
+from sspc_spark.search.registry import find_clusters, named_queries
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -71,18 +71,18 @@ class Search:
 
     @contextmanager
     def _partitioned(self, scratch: str | None) -> Iterator[Clustering]:
-        from sspc_spark.distributed.partitioned.plan import PartitionedPlan
+        from sspc_spark.engine.partitioned.plan import PartitionedPlan
 
         table, options, profiles = self.table, self.options, None
         with PartitionedPlan(self.spark, table, self.scaling, options.metric, scratch) as plan:
             if options.kind == "concise":
-                from sspc_spark.density.concise.search import concise_search
+                from sspc_spark.search.concise.search import concise_search
 
                 choices = concise_search(plan, options, counts=self.counts)
                 found = plan.members([choice.outline for choice in choices])
                 profiles = [choice.profile for choice in choices if choice.profile is not None]
             elif options.kind == "exhaustive":
-                from sspc_spark.distributed.partitioned.exhaustive import partitioned_exhaustive
+                from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 
                 found = partitioned_exhaustive(plan, options, counts=self.counts)
             else:

@@ -12,23 +12,23 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import Block
-from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.storage import Folder
 from sspc_spark.options.cluster import StoringOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.options.sparse import SparseOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import open_previous
-from sspc_spark.pipelines.results.clustering import from_labels
-from sspc_spark.pipelines.results.sparse_model import write_sparse_model
-from sspc_spark.pipelines.results.store import Job, store_run
+from sspc_spark.pipelines.store import Job, store_run
+from sspc_spark.reading.reading import read_table
+from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
 from sspc_spark.report.findings import Findings
-from sspc_spark.sparse.fit import Fit, fit
-from sspc_spark.sparse.model import Model
-from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.reading import read_table
-from sspc_spark.tables.rows import LocalRows
-from sspc_spark.tables.storage import Folder
-from sspc_spark.tables.table import ID, KEY, Layout, Table, slices
+from sspc_spark.runs.clustering import from_labels
+from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.sparse_model import write_sparse_model
+from sspc_spark.search.sparse.fit import Fit, fit
+from sspc_spark.search.sparse.model import Model
 
 if TYPE_CHECKING:
     from pyspark import Broadcast

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.succession import Link, Shared, Side, candidates, one_to_one
 from sspc_spark.pipelines.assigning import assigned_by_run
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.results.clustering import LISTS, memberships_in
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.tables.cogroup import Sides, cogroup
-from sspc_spark.tables.ids import id_text
-from sspc_spark.tables.rows import Rows
-from sspc_spark.tables.runs import Run
-from sspc_spark.tables.table import ID, Table
+from sspc_spark.reading.ids import id_text
+from sspc_spark.reading.table import ID, Table
+from sspc_spark.runs.clustering import LISTS, memberships_in
+from sspc_spark.runs.opening import Run
 
 # With more pairs of clusters than this, only clusters in the very same columns are compared.
 MOST_PAIRS = 1_000_000

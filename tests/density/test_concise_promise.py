@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from benchmarks import generators
 from sspc_spark.compute.source import ArraySource, Block
 from sspc_spark.compute.threads import ThreadSpread, thread_limit
-from sspc_spark.density.array_plan import ArrayPlan
-from sspc_spark.density.clusters import Cluster, Subspace
-from sspc_spark.density.concise.confirm import confirm, is_exact
-from sspc_spark.density.concise.sample import take_sample
-from sspc_spark.density.concise.score import result_score
-from sspc_spark.density.concise.search import concise_cells, concise_search
-from sspc_spark.density.concise.terrain import Hill, Limits
-from sspc_spark.density.dbscan import dbscan
-from sspc_spark.density.plan import Query
 from sspc_spark.errors import BudgetError
+from sspc_spark.model.clusters import Cluster, Subspace
+from sspc_spark.neighbours.dbscan import dbscan
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.array_plan import ArrayPlan
+from sspc_spark.search.concise.confirm import confirm, is_exact
+from sspc_spark.search.concise.sample import take_sample
+from sspc_spark.search.concise.score import result_score
+from sspc_spark.search.concise.search import concise_cells, concise_search
+from sspc_spark.search.concise.terrain import Hill, Limits
+from sspc_spark.search.plan import Query
 from tests.reference import as_lists, brute_clusters
 
 

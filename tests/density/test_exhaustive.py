@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.exhaustive import neighbourhoods, parcels, rounds, walk
-from sspc_spark.density.exhaustive.records import clusters_from
-from sspc_spark.density.exhaustive.search import exhaustive_search
-from sspc_spark.density.exhaustive.space import collapse, space_of
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.exhaustive import neighbourhoods, parcels, rounds, walk
+from sspc_spark.search.exhaustive.records import clusters_from
+from sspc_spark.search.exhaustive.search import exhaustive_search
+from sspc_spark.search.exhaustive.space import collapse, space_of
 from tests.reference import brute_clusters
 
 

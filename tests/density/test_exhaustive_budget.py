@@ -9,11 +9,11 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import load_breast_cancer
 
 from sspc_spark.compute.source import ArraySource
-from sspc_spark.density.exhaustive import advice, cost, neighbourhoods, rounds, walk
-from sspc_spark.density.exhaustive.records import bytes_as_clusters
-from sspc_spark.density.exhaustive.space import collapse, space_of
-from sspc_spark.density.scaling import fit_scaling
 from sspc_spark.errors import BudgetError
+from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.search.exhaustive import advice, cost, neighbourhoods, rounds, walk
+from sspc_spark.search.exhaustive.records import bytes_as_clusters
+from sspc_spark.search.exhaustive.space import collapse, space_of
 from tests.density.test_exhaustive import listed, options_of, search
 
 

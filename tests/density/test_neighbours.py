@@ -9,8 +9,8 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from sspc_spark.compute.threads import thread_limit
-from sspc_spark.density.dbscan import dbscan
-from sspc_spark.density.neighbours import count_neighbours, link, touching
+from sspc_spark.neighbours.dbscan import dbscan
+from sspc_spark.neighbours.points import count_neighbours, link, touching
 from tests.reference import as_lists, brute_clusters, brute_neighbours
 
 METRICS = ["euclidean", "chebyshev"]

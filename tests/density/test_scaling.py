@@ -8,7 +8,7 @@ from scipy.stats import norm
 from sspc_spark.compute import source, statistics
 from sspc_spark.compute.sampling import draw_sample
 from sspc_spark.compute.source import ArraySource
-from sspc_spark.density.scaling import Scaling, fit_scaling
+from sspc_spark.model.scaling import Scaling, fit_scaling
 
 KINDS = ["robust", "range", "normal", "none"]
 

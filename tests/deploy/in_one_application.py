@@ -11,8 +11,8 @@ from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 
-from sspc_spark.distributed.broadcast import SparkSpread
-from sspc_spark.distributed.session import start_spark
+from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.session import start_spark
 
 
 def look_around(shared, item):

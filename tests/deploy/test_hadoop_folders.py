@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from sspc_spark.engine.rows import SparkRows
+from sspc_spark.engine.storage import HadoopFolder, LocalFolder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
-from sspc_spark.tables import publishing as module
-from sspc_spark.tables.publishing import check_free, publishing
-from sspc_spark.tables.rows import SparkRows
-from sspc_spark.tables.storage import HadoopFolder, LocalFolder, folder_at
+from sspc_spark.runs import publishing as module
+from sspc_spark.runs.publishing import check_free, publishing
 
 
 def publish(target, text):

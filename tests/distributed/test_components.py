@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import coo_array, csgraph
 
-from sspc_spark.distributed.checkpoints import Checkpoints
-from sspc_spark.distributed.components import connected_components
+from sspc_spark.engine.checkpoints import Checkpoints
+from sspc_spark.engine.components import connected_components
 from tests.partitioned import cached_tables, settings
 
 NODES = 1600

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sspc_spark.density.dbscan import dbscan
-from sspc_spark.distributed.partitioned.plan import BLOCK_ROWS_SETTING
+from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING
+from sspc_spark.neighbours.dbscan import dbscan
 from tests.standalone import kill_tree, standalone
 
 pytestmark = pytest.mark.deployment

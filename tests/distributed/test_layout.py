@@ -9,11 +9,11 @@ from hypothesis import settings as tried
 from hypothesis import strategies as st
 
 from sspc_spark.compute.source import Block
-from sspc_spark.density.clusters import Subspace
-from sspc_spark.density.plan import Query
-from sspc_spark.distributed.partitioned import mail, steps
-from sspc_spark.distributed.partitioned.layout import Room, Sample, lay_out
-from sspc_spark.distributed.partitioned.mail import Kind, parcels_of, receive_visitors
+from sspc_spark.engine.partitioned import mail, steps
+from sspc_spark.engine.partitioned.layout import Room, Sample, lay_out
+from sspc_spark.engine.partitioned.mail import Kind, parcels_of, receive_visitors
+from sspc_spark.model.clusters import Subspace
+from sspc_spark.search.plan import Query
 from tests.reference import brute_neighbours
 
 

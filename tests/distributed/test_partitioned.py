@@ -8,14 +8,14 @@ from pyspark.sql import functions as F
 
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.density.array_plan import ArrayPlan
-from sspc_spark.density.clusters import Subspace
-from sspc_spark.density.plan import Query
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.distributed.partitioned import layout
-from sspc_spark.distributed.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
+from sspc_spark.engine.partitioned import layout
+from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
+from sspc_spark.model.clusters import Subspace
+from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.reading import table_from_frame
+from sspc_spark.reading.reading import table_from_frame
+from sspc_spark.search.array_plan import ArrayPlan
+from sspc_spark.search.plan import Query
 from tests.partitioned import clusters_of, planned, settings
 from tests.reference import brute_clusters
 

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from sspc_spark.density.clusters import Subspace
-from sspc_spark.distributed.partitioned import survey
-from sspc_spark.distributed.partitioned.exhaustive import partitioned_exhaustive
+from sspc_spark.engine.partitioned import survey
+from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 from sspc_spark.errors import BudgetError
+from sspc_spark.model.clusters import Subspace
 from sspc_spark.options.density import DensityOptions
 from tests.partitioned import clusters_of, planned
 from tests.reference import brute_clusters

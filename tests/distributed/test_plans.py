@@ -3,11 +3,11 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
-from sspc_spark.distributed.plans import check_broadcast, choose_plan
+from sspc_spark.engine.plans import check_broadcast, choose_plan
+from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.tables.rows import LocalRows, SparkRows
-from sspc_spark.tables.table import ItemLayout, Table
+from sspc_spark.reading.table import ItemLayout, Table
 
 SMALL = Table(LocalRows(pa.table({})), 1000, list("abcdef"))
 

@@ -9,8 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.generators import planted
 from sspc_spark import SubspaceClustering
-from sspc_spark.density import assign
-from sspc_spark.density.index import row_finder
+from sspc_spark.model import assign
+from sspc_spark.neighbours.index import row_finder
 from tests.reference import brute_neighbours
 
 

@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from sspc_spark.cli.main import main
+from sspc_spark.engine import storage
 from sspc_spark.measures.score import score_clusters
-from sspc_spark.tables import storage
 
 SEARCH = ["--scale", "none", "--eps", "1", "--tau", "2", "--subspace", "x", "--subspace", "x,y"]
 TABLE = pd.DataFrame(

@@ -5,14 +5,14 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from sspc_spark.engine import cogroup
+from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.measures.coefficients import score_coefficients
 from sspc_spark.measures.labels import class_names
 from sspc_spark.pipelines import tally
 from sspc_spark.pipelines.representation import representation_measures, scored_rows
 from sspc_spark.pipelines.score import label_scores
-from sspc_spark.tables import cogroup
-from sspc_spark.tables.rows import LocalRows, SparkRows
 from tests.measures import by_definition
 
 ROWS = 60

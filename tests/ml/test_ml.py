@@ -11,7 +11,7 @@ import sspc_spark
 from benchmarks.generators import planted
 from sspc_spark.errors import UserError
 from sspc_spark.ml import SubspaceClustering, SubspaceClusteringModel
-from sspc_spark.pipelines.results import model as stored_model
+from sspc_spark.runs import model as stored_model
 
 PLAIN = {"eps": 1, "tau": 2, "scale": "none", "subspaces": [[0, 1]]}
 POINTS = [(0.0, 0.0)] * 4 + [(9.0, 9.0)] * 3 + [(50.0, 50.0), (0.0, None), (0.0, float("inf"))]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.generators import planted
-from sspc_spark.pipelines.results import model
-from sspc_spark.tables import storage
+from sspc_spark.engine import storage
+from sspc_spark.runs import model
 
 PLAIN = "--scale", "none", "--eps", 1, "--tau", 2, "--subspace", "x,y"
 

@@ -11,9 +11,9 @@ from sklearn.cluster import DBSCAN
 
 from benchmarks.generators import planted
 from sspc_spark import SubspaceClustering
-from sspc_spark.density.scaling import Scaling
-from sspc_spark.distributed.deadline import deadline
+from sspc_spark.engine.deadline import deadline
 from sspc_spark.errors import BudgetError
+from sspc_spark.model.scaling import Scaling
 
 SEARCHES = {
     "concise": {},

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sspc_spark.distributed.partitioned.plan import BLOCK_ROWS_SETTING
+from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING
 from tests.partitioned import cached_tables, settings
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sspc_spark.engine import storage
 from sspc_spark.measures.succession import Shared, Side, candidates, one_to_one
 from sspc_spark.pipelines import succession
-from sspc_spark.tables import storage
 
 FLAGS = "--scale", "none", "--eps", 1, "--tau", 3
 

@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 
 from benchmarks.sparse_reference import accuracy, union_of_subspaces
 from sspc_spark import SparseSubspaceClustering
-from sspc_spark.pipelines.results.sparse_model import read_sparse_model
-from sspc_spark.tables.storage import folder_at
+from sspc_spark.engine.storage import folder_at
+from sspc_spark.runs.sparse_model import read_sparse_model
 
 
 def frame_of(rows, **more):

@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 from sklearn.metrics import adjusted_rand_score
 
-from sspc_spark.sparse.graph import count_communities, eigenvectors, leakage, polish, split
+from sspc_spark.search.sparse.graph import count_communities, eigenvectors, leakage, polish, split
 
 
 def communities(count, size, between):

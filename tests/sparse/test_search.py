@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.sparse_reference import union_of_subspaces, unit
-from sspc_spark.sparse.dictionary import arrange
-from sspc_spark.sparse.search import most_correlated
+from sspc_spark.search.sparse.dictionary import arrange
+from sspc_spark.search.sparse.search import most_correlated
 
 
 def brute_force(atoms, vectors, barred, floors, wanted):

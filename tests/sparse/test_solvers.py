@@ -10,8 +10,8 @@ from sklearn.linear_model import ElasticNet, orthogonal_mp
 from benchmarks.sparse_reference import union_of_subspaces, unit
 from sspc_spark.compute.threads import ThreadSpread, thread_limit
 from sspc_spark.options.sparse import SparseOptions
-from sspc_spark.sparse.directions import directions_of
-from sspc_spark.sparse.represent import represent
+from sspc_spark.search.sparse.directions import directions_of
+from sspc_spark.search.sparse.represent import represent
 
 SHAPES = [((6,) * 5, 9, 0.0), ((6,) * 5, 9, 0.05), ((2, 3), 4, 0.0), ((4, 4, 4), 40, 0.02)]
 

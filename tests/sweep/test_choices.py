@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from sspc_spark.density.exhaustive.grid import passes_of
-from sspc_spark.density.thinning import shrunk_count
 from sspc_spark.errors import BudgetError, UserError
 from sspc_spark.options.sweep import SweepOptions
 from sspc_spark.options.values import amount
 from sspc_spark.pipelines.sweep import verdict
 from sspc_spark.pipelines.sweep.samples import sample_sizes
+from sspc_spark.search.exhaustive.grid import passes_of
+from sspc_spark.search.thinning import shrunk_count
 
 
 @pytest.mark.parametrize(

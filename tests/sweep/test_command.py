@@ -7,14 +7,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from sspc_spark import SubspaceClustering
+from sspc_spark.engine.rows import SparkRows
 from sspc_spark.measures.score import score_clusters
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.sweep import running
 from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.samples import draw_pool
-from sspc_spark.tables.reading import read_table
-from sspc_spark.tables.rows import SparkRows
-from sspc_spark.tables.truth import TrueCluster
+from sspc_spark.reading.reading import read_table
+from sspc_spark.reading.truth import TrueCluster
 from tests.browser import rendered
 
 NAMES = list("abcde")

@@ -1,8 +1,8 @@
 import pytest
 
+from sspc_spark.engine.storage import LocalFolder, folder_at
 from sspc_spark.errors import UserError
-from sspc_spark.tables.publishing import publishing
-from sspc_spark.tables.storage import LocalFolder, folder_at
+from sspc_spark.runs.publishing import publishing
 
 
 @pytest.fixture

@@ -9,15 +9,15 @@ import numpy as np
 from sspc_spark.compute.sampling import draw_sample
 from sspc_spark.compute.source import Source
 from sspc_spark.compute.threads import Spread
-from sspc_spark.density.exhaustive.advice import first_fitting, refusal
-from sspc_spark.density.exhaustive.cost import Effort, Forecast, whole_forecast
-from sspc_spark.density.exhaustive.space import Distinct, collapse
-from sspc_spark.density.prediction import predict_seconds
-from sspc_spark.density.thinning import shrunk
 from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.sweep.passes import Cell, Experiment
+from sspc_spark.search.exhaustive.advice import first_fitting, refusal
+from sspc_spark.search.exhaustive.cost import Effort, Forecast, whole_forecast
+from sspc_spark.search.exhaustive.space import Distinct, collapse
+from sspc_spark.search.prediction import predict_seconds
+from sspc_spark.search.thinning import shrunk
 
 _PROBED_VALUES = 20_000_000  # a larger table is probed on a sample of this size
 _CORNER_LOAD = 0.5  # predictions can be off by a factor of 2

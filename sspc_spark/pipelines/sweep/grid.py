@@ -10,14 +10,14 @@ import numpy as np
 
 from sspc_spark.compute.source import ArraySource, Source
 from sspc_spark.compute.threads import Spread, ThreadSpread
-from sspc_spark.density.search import find_clusters
-from sspc_spark.density.thinning import shrunk
 from sspc_spark.options.sweep import SweepOptions
 from sspc_spark.options.values import Amount, amount
 from sspc_spark.pipelines.sweep.costs import Cost, ExhaustiveCosts, PolynomialCosts
 from sspc_spark.pipelines.sweep.passes import Cell, Experiment, scaled_sample
 from sspc_spark.pipelines.sweep.samples import Draw
 from sspc_spark.pipelines.sweep.verdict import TRUSTED_TAU
+from sspc_spark.search.registry import find_clusters
+from sspc_spark.search.thinning import shrunk
 
 # From loose to strict. Beyond a quarter of a column's span, neighbours are no longer alike.
 _SPAN_SHARES = (0.25, 0.2, 0.16, 0.125, 0.1, 0.08, 0.06, 0.045, 0.03, 0.02, 0.01, 0.005)

@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark import __version__
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.distributed.broadcast import SparkSpread
+from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.storage import Folder
 from sspc_spark.measures.names import DENSITY_MEASURES
+from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.sweep import SweepOptions
 from sspc_spark.options.values import amount
 from sspc_spark.pipelines.cluster import ClusterJob, cluster_table, read_input
@@ -23,15 +25,13 @@ from sspc_spark.pipelines.sweep.passes import SAVING, Experiment, Outcome
 from sspc_spark.pipelines.sweep.progress import Progress, check_output
 from sspc_spark.pipelines.sweep.running import run_cells
 from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
+from sspc_spark.reading.table import ID, Table
+from sspc_spark.reading.truth import read_truth
 from sspc_spark.redaction import without_credentials
 from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
-from sspc_spark.tables.publishing import MARKER, mark, publishing
-from sspc_spark.tables.rows import LocalRows
-from sspc_spark.tables.runs import FORMAT, write_json
-from sspc_spark.tables.storage import Folder
-from sspc_spark.tables.table import ID, Table
-from sspc_spark.tables.truth import read_truth
+from sspc_spark.runs.opening import FORMAT, write_json
+from sspc_spark.runs.publishing import MARKER, mark, publishing
 
 log = logging.getLogger(__name__)
 

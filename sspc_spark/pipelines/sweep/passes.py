@@ -10,15 +10,15 @@ import numpy as np
 
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import Spread, ThreadSpread
-from sspc_spark.density.clusters import Cluster
-from sspc_spark.density.primary import primary_labels, profiles_of
-from sspc_spark.density.scaling import fit_scaling
-from sspc_spark.density.search import find_clusters
-from sspc_spark.density.thinning import shrunk, shrunk_count
 from sspc_spark.measures.score import score_clusters
+from sspc_spark.model.clusters import Cluster
+from sspc_spark.model.primary import primary_labels, profiles_of
+from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import Amount, amount
 from sspc_spark.pipelines.sweep.samples import Draw, Pool, Sample
+from sspc_spark.search.registry import find_clusters
+from sspc_spark.search.thinning import shrunk, shrunk_count
 
 SAVING = "saving"  # the concise search's own score, which needs neither labels nor truth
 _EVERYTHING = 0.99  # a cluster with this share of the rows says nothing about them
@@ -98,12 +98,12 @@ def _search(
 ) -> Iterator[_Answer]:
     """Each search is imported when it is used: loading kernels takes time in every task."""
     if options.kind == "exhaustive":
-        from sspc_spark.density.exhaustive.grid import search_grid
+        from sspc_spark.search.exhaustive.grid import search_grid
 
         yield from search_grid(points, options, settings, spread)
     elif options.kind == "concise":
-        from sspc_spark.density.array_plan import ArrayPlan
-        from sspc_spark.density.concise.search import concise_cells
+        from sspc_spark.search.array_plan import ArrayPlan
+        from sspc_spark.search.concise.search import concise_cells
 
         started, plan = time.perf_counter(), ArrayPlan(ArraySource(points), options.metric, spread)
         chosen = concise_cells(plan, options, settings)
@@ -139,7 +139,7 @@ def _judged(
             cores_only=experiment.cores_only,
         )
     if experiment.measure == SAVING:
-        from sspc_spark.density.concise.score import result_score
+        from sspc_spark.search.concise.score import result_score
 
         if experiment.cores_only:
             clusters = [replace(cluster, rows=cluster.cores) for cluster in clusters]

@@ -4,13 +4,13 @@ import json
 import uuid
 from typing import Any
 
+from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.options.declare import flag
 from sspc_spark.pipelines.sweep.grid import Grid
 from sspc_spark.pipelines.sweep.passes import Outcome
-from sspc_spark.tables.publishing import MARKER, check_free, mark
-from sspc_spark.tables.runs import write_json
-from sspc_spark.tables.storage import Folder
+from sspc_spark.runs.opening import write_json
+from sspc_spark.runs.publishing import MARKER, check_free, mark
 
 PROGRESS = "progress"
 _PLAN = "plan.json"

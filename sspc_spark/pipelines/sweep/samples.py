@@ -14,8 +14,8 @@ from sspc_spark.errors import BudgetError, UserError
 from sspc_spark.measures.labels import numbered_labels
 from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.tables.table import ID, KEY, LABEL, Table
-from sspc_spark.tables.truth import TrueCluster, unknown_ids
+from sspc_spark.reading.table import ID, KEY, LABEL, Table
+from sspc_spark.reading.truth import TrueCluster, unknown_ids
 
 MOST_POOLED_VALUES = 100_000_000  # the pool is sent to every executor
 _USUAL_ROWS = 2_000, 10_000

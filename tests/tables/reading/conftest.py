@@ -1,7 +1,7 @@
 import pytest
 
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.reading import read_table
+from sspc_spark.reading.reading import read_table
 
 
 def _no_spark():

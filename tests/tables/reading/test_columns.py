@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sspc_spark.compute.source import gather
+from sspc_spark.engine.rows import LocalRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.columns.profile import ENDS, Questions, survey
-from sspc_spark.tables.ids import id_spans, id_text, merge_spans
-from sspc_spark.tables.inputs.delimited import with_positions
-from sspc_spark.tables.raw import Raw
-from sspc_spark.tables.reading import read_like
-from sspc_spark.tables.rows import LocalRows
+from sspc_spark.reading.columns.profile import ENDS, Questions, survey
+from sspc_spark.reading.ids import id_spans, id_text, merge_spans
+from sspc_spark.reading.inputs.delimited import with_positions
+from sspc_spark.reading.raw import Raw
+from sspc_spark.reading.reading import read_like
 
 ROWS = 200
 rng = np.random.default_rng(0)

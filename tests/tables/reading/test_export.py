@@ -3,9 +3,9 @@ import io
 
 import pyarrow as pa
 
-from sspc_spark.tables.export import write_csv
-from sspc_spark.tables.rows import LocalRows
-from sspc_spark.tables.storage import folder_at
+from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.storage import folder_at
+from sspc_spark.reading.export import write_csv
 
 
 def exported(table, clusters, folder, delimiter=","):

@@ -6,7 +6,7 @@ import sys
 ASKS_FOR_SPARK_FIRST = """
 import sys
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.reading import read_table
+from sspc_spark.reading.reading import read_table
 
 assert read_table(sys.argv[1], ReadingOptions(), None).count == 2
 assert "pyspark" not in sys.modules

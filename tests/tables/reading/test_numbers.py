@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sspc_spark.compute.source import gather
 from sspc_spark.errors import UserError
-from sspc_spark.tables.columns.numbers import read_numbers
+from sspc_spark.reading.columns.numbers import read_numbers
 
 
 @pytest.mark.parametrize(

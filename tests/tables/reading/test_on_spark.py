@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from sspc_spark.compute.source import gather
+from sspc_spark.engine.rows import LocalRows, SparkRows
+from sspc_spark.engine.storage import folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables import export
-from sspc_spark.tables.reading import read_table, table_from_frame
-from sspc_spark.tables.rows import LocalRows, SparkRows
-from sspc_spark.tables.storage import folder_at
+from sspc_spark.reading import export
+from sspc_spark.reading.reading import read_table, table_from_frame
 
 ROWS = 120
 X = np.random.default_rng(0).normal(50, 5, ROWS).round(2)

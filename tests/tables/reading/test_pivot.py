@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sspc_spark.compute.source import gather
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.reading import read_like
+from sspc_spark.reading.reading import read_like
 
 LINES = st.tuples(st.integers(0, 9), st.sampled_from("abcdefg"), st.integers(-2, 4))
 SHOP = "who,what,many,day\n01,tea,1,x\n01,jam,2,x\n02,tea,1,x\n03,ink,,x\n,tea,1,x\n03,tea,0,x\n"

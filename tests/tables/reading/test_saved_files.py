@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from sspc_spark.compute.source import gather
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.tables.inputs import workbook
-from sspc_spark.tables.reading import read_table
+from sspc_spark.reading.inputs import workbook
+from sspc_spark.reading.reading import read_table
 
 NAMES = ["code", "Größe", "width (cm)", "depth"]
 VALUES = [[1.5, -20.25, 3], [2.75, 1234.5, 9], [0.125, 7.5, 4], [8.5, 1.234, 40], [3.25, 6.5, 1]]

@@ -1,0 +1,101 @@
+"""Which plan a table fits."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from sspc_spark.engine.rows import LocalRows
+from sspc_spark.errors import BudgetError
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.reading.table import ItemLayout, Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# The broadcast plan holds the table as read, scaled, by column, and in a search's own index.
+_WORKING_COPIES = 4
+# The broadcast plan gives a named subspace one core. From this size on, sharing it out is faster.
+_ROWS_WORTH_SHARING = 3_000_000
+# A pivoted table stays as lists of items, and only its clusters' columns are made dense.
+_ITEMS_MADE_DENSE = 400
+
+
+class _Limit(NamedTuple):
+    """The size of table that one of Spark's settings allows."""
+
+    what: str
+    setting: str
+    most: int  # bytes
+    comfortable: float
+
+
+def choose_plan(spark: "SparkSession", table: Table, options: DensityOptions) -> tuple[str, str]:
+    """The plan for `--plan auto`, and a sentence that says why."""
+    from sspc_spark.engine.broadcast import SparkSpread
+
+    size = _table_bytes(table, options.kind == "exhaustive")
+    limit = min(_limits(spark, table), key=lambda limit: limit.comfortable)
+    room = f"the {_shown(limit.comfortable)} that {limit.what} of {_shown(limit.most)} allows"
+    if size > limit.comfortable:
+        return (
+            "partitioned",
+            f"Chose the partitioned plan: the table's {_shown(size)} exceed {room}.",
+        )
+    slots = SparkSpread(spark).slots
+    if table.count >= _ROWS_WORTH_SHARING and 0 < 4 * len(options.subspaces) <= slots:
+        return (
+            "partitioned",
+            f"Chose the partitioned plan: it shares a subspace among {slots} cores.",
+        )
+    return "broadcast", f"Chose the broadcast plan: the table's {_shown(size)} fit {room}."
+
+
+def check_broadcast(spark: "SparkSession", table: Table) -> None:
+    """Refuse a table of which even one copy is too much."""
+    size = _table_bytes(table, False)
+    if exceeded := [limit for limit in _limits(spark, table) if size > limit.most]:
+        causes = " and ".join(f"{limit.what} of {_shown(limit.most)}" for limit in exceeded)
+        enough = -(-_WORKING_COPIES * size // 2**30)
+        settings = " ".join(f"--conf {limit.setting}={enough}g" for limit in exceeded)
+        raise BudgetError(
+            f"--plan broadcast cannot fit the table's {_shown(size)} in {causes}. "
+            f"Use --plan partitioned, or {settings}"
+        )
+
+
+def _table_bytes(table: Table, needs_every_column: bool) -> int:
+    is_sparse = isinstance(table.layout, ItemLayout) and not needs_every_column
+    width = min(table.width, _ITEMS_MADE_DENSE) if is_sparse else table.width
+    return 8 * table.count * (width + 2)  # with the keys and ids
+
+
+def _limits(spark: "SparkSession", table: Table) -> list[_Limit]:
+    context = spark.sparkContext
+    settings = context.getConf()
+    scala = context._jsc.sc()
+
+    def as_bytes(setting: str, default: str, unit: str = "") -> int:
+        given = settings.get(setting, default)
+        utilities = context._jvm.org.apache.spark.network.util.JavaUtils  # type: ignore[union-attr]
+        return utilities.byteStringAsBytes(given + unit * given.isdigit())
+
+    driver = as_bytes("spark.driver.memory", "1g", "m")
+    limits = [_Limit("a driver", "spark.driver.memory", driver, driver / _WORKING_COPIES)]
+    results = as_bytes("spark.driver.maxResultSize", "1g")
+    if results and not isinstance(table.rows, LocalRows):
+        limits.append(
+            _Limit("a result limit", "spark.driver.maxResultSize", results, 0.8 * results)
+        )
+    if not scala.isLocal():
+        executor = scala.executorMemory() * 2**20
+        # Each task has a Python worker of its own, with a copy of its own.
+        executors = max(1, scala.getExecutorMemoryStatus().size() - 1)  # the driver is listed too
+        cores = int(settings.get("spark.executor.cores") or context.defaultParallelism / executors)
+        tasks = max(1, int(cores / float(settings.get("spark.task.cpus", "1"))))
+        comfortable = executor / (_WORKING_COPIES * tasks)
+        limits.append(_Limit("an executor", "spark.executor.memory", executor, comfortable))
+    return limits
+
+
+def _shown(size: float) -> str:
+    if size < 2**20:
+        return f"{max(1, size / 2**10):.0f} kB"
+    return f"{size / 2**20:.0f} MB" if size < 2**30 else f"{size / 2**30:.1f} GB"

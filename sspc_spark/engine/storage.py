@@ -1,0 +1,270 @@
+"""Folders of Parquet and text: on this machine, or on any file system that Spark has."""
+
+import os
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sspc_spark.engine.rows import GetSpark, LocalRows, Rows, SparkRows
+from sspc_spark.errors import UserError
+from sspc_spark.redaction import without_credentials
+
+# Stored tables up to this many values are read at the driver, without Spark.
+LOCAL_VALUES = 20_000_000
+# Ends the hidden name that a JSON file has while its folder is being moved.
+MOVING = ".moving"
+
+
+class Folder(ABC):
+    """A place, which need not exist yet."""
+
+    get_spark: GetSpark
+
+    @property
+    @abstractmethod
+    def uri(self) -> str:
+        """As Spark and Hadoop take it."""
+
+    @property
+    def name(self) -> str:
+        return self.uri.rpartition("/")[2]
+
+    @property
+    @abstractmethod
+    def parent(self) -> "Folder": ...
+
+    @abstractmethod
+    def child(self, name: str) -> "Folder": ...
+
+    @abstractmethod
+    def exists(self, name: str = "") -> bool: ...
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """What it holds, sorted; nothing if it is not there."""
+
+    @abstractmethod
+    def read_text(self, name: str) -> str: ...
+
+    @abstractmethod
+    def write_text(self, name: str, text: str) -> None:
+        """Write a file, with the folders above it, so that it is seen whole or not at all."""
+
+    @abstractmethod
+    def delete(self, name: str = "") -> None: ...
+
+    @abstractmethod
+    def move_to(self, target: "Folder") -> None:
+        """Rename to a place that is free, such that the JSON files in it appear last."""
+
+    def read_rows(self, name: str) -> Rows:
+        return SparkRows(self.get_spark().read.parquet(glob_escaped(self.child(name).uri)))
+
+    def write_rows(self, name: str, rows: Rows) -> Rows:
+        """Store `rows` as the Parquet folder `name`; what is returned is cheap to use again."""
+        rows.frame(self.get_spark()).write.parquet(self.child(name).uri)
+        return rows if isinstance(rows, LocalRows) else self.read_rows(name)
+
+
+def glob_escaped(uri: str) -> str:
+    """For Spark and Hadoop, which take a path as a pattern."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", uri)
+
+
+def folder_at(location: str, get_spark: GetSpark) -> Folder:
+    """A path without a scheme is on this machine."""
+    if local := re.fullmatch(r"file:(?://(?:localhost)?)?(/.*)", location):
+        return LocalFolder(Path(unquote(local[1])).resolve(), get_spark)
+    if re.match(r"[a-zA-Z][\w+.-]+:/", location):
+        if re.match(r"[^/]+//[^/@:]+:(?!\d+/).*@", location):
+            raise UserError(
+                f"{without_credentials(location)} holds a password, which Spark would write to "
+                "its logs: give it in Spark's settings or the environment instead"
+            )
+        return HadoopFolder(location.rstrip("/"), get_spark)
+    return LocalFolder(Path(location).expanduser().resolve(), get_spark)
+
+
+@dataclass(frozen=True)
+class LocalFolder(Folder):
+    path: Path
+    get_spark: GetSpark
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def uri(self) -> str:
+        return f"file://{self.path}"
+
+    @property
+    def parent(self) -> "LocalFolder":
+        return LocalFolder(self.path.parent, self.get_spark)
+
+    def child(self, name: str) -> "LocalFolder":
+        return LocalFolder(self.path / name, self.get_spark)
+
+    def exists(self, name: str = "") -> bool:
+        return (self.path / name).exists()
+
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    def names(self) -> list[str]:
+        return sorted(entry.name for entry in self.path.iterdir()) if self.is_folder() else []
+
+    def read_text(self, name: str) -> str:
+        return (self.path / name).read_text(encoding="utf-8")
+
+    def write_text(self, name: str, text: str) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        unfinished = self.path / f".{name}.part"
+        unfinished.write_text(text, encoding="utf-8")
+        unfinished.replace(self.path / name)
+
+    def delete(self, name: str = "") -> None:
+        if (self.path / name).is_dir():
+            shutil.rmtree(self.path / name)
+        else:
+            (self.path / name).unlink(missing_ok=True)
+
+    def move_to(self, target: Folder) -> None:
+        assert isinstance(target, LocalFolder)
+        self.path.rename(target.path)
+
+    def read_rows(self, name: str) -> Rows:
+        files = sorted((self.path / name).glob("[!._]*.parquet"))
+        values = 0
+        for footer in map(pq.read_metadata, files):
+            for group in map(footer.row_group, range(footer.num_row_groups)):
+                values += sum(group.column(c).num_values for c in range(group.num_columns))
+            if values > LOCAL_VALUES:
+                return super().read_rows(name)
+        if not files:
+            raise UserError(f"{self.path / name} is missing or holds no Parquet file")
+        return LocalRows(pa.concat_tables(pq.ParquetFile(file).read() for file in files))
+
+    def write_rows(self, name: str, rows: Rows) -> Rows:
+        if not isinstance(rows, LocalRows):
+            self._require_shared()
+            super().write_rows(name, rows)
+            return super().read_rows(name)
+        (self.path / name).mkdir(parents=True)
+        pq.write_table(rows.table, self.path / name / "part-00000.parquet", row_group_size=2**18)
+        return rows
+
+    def _require_shared(self) -> None:
+        """An executor on another disk would write its rows there, and Spark report success."""
+        context = self.get_spark().sparkContext
+        if str(context.master).partition("[")[0] == "local":
+            return
+        self.path.mkdir(parents=True, exist_ok=True)
+        tasks = context.defaultParallelism
+        with tempfile.NamedTemporaryFile(dir=self.path, prefix=".", suffix=".part") as sign:
+            seen = context.parallelize([sign.name] * tasks, tasks).map(os.path.exists).collect()
+        if not all(seen):
+            raise UserError(
+                "--output is on the driver's own disk, which some executors cannot see: name a "
+                "folder that every machine mounts, or an s3a:// or hdfs:// URI"
+            )
+
+
+@dataclass(frozen=True)
+class HadoopFolder(Folder):
+    location: str
+    get_spark: GetSpark
+
+    def __str__(self) -> str:
+        return without_credentials(self.location)
+
+    @property
+    def uri(self) -> str:
+        return self.location
+
+    @property
+    def parent(self) -> "HadoopFolder":
+        if self._path().isRoot():
+            raise UserError(f"{self} is a whole bucket or file system: name a folder in it")
+        return HadoopFolder(self.location.rpartition("/")[0], self.get_spark)
+
+    def child(self, name: str) -> "HadoopFolder":
+        return HadoopFolder(f"{self.location}/{name}", self.get_spark)
+
+    def _path(self, name: str = "") -> Any:
+        jvm: Any = self.get_spark().sparkContext._jvm
+        return jvm.org.apache.hadoop.fs.Path(f"{self.location}/{name}")
+
+    @property
+    def _files(self) -> Any:
+        from py4j.protocol import Py4JJavaError
+
+        state = self.get_spark()._jsparkSession.sessionState()
+        try:
+            return self._path().getFileSystem(state.newHadoopConf())
+        except Py4JJavaError as error:
+            raise UserError(
+                f"Spark cannot open {self}: {error.java_exception.getMessage()}. Check that it has "
+                "the file system's jars and settings; Amazon S3 is s3a:// and needs hadoop-aws"
+            ) from None
+
+    def exists(self, name: str = "") -> bool:
+        return self._files.exists(self._path(name))
+
+    def is_folder(self) -> bool:
+        return self._files.isDirectory(self._path())
+
+    def names(self) -> list[str]:
+        listed = self._files.listStatus(self._path()) if self.is_folder() else []
+        return sorted(status.getPath().getName() for status in listed)
+
+    def read_text(self, name: str) -> str:
+        with closing(self._files.open(self._path(name))) as stream:
+            return bytes(stream.readAllBytes()).decode()
+
+    def write_text(self, name: str, text: str) -> None:
+        unfinished = self._path(f".{name}.part")
+        with closing(self._files.create(unfinished, True)) as stream:
+            stream.write(bytearray(text.encode()))
+        self.delete(name)
+        self._rename(unfinished, self._path(name))
+
+    def delete(self, name: str = "") -> None:
+        self._files.delete(self._path(name), True)
+
+    def _rename(self, old: Any, new: Any) -> None:
+        if not self._files.rename(old, new):
+            raise OSError(f"could not rename {old.getName()} to {new.getName()} at {self.parent}")
+
+    def move_to(self, target: Folder) -> None:
+        # An object store renames file by file, and a folder with its JSON looks finished.
+        assert isinstance(target, HadoopFolder)
+        self._files.mkdirs(target._path())
+        for name in self.names():
+            if name.endswith(".json"):
+                self._rename(self._path(name), target._path(f".{name}{MOVING}"))
+        self._merge_into(target)
+        for name in target.names():
+            if name.endswith(MOVING):
+                self._rename(target._path(name), target._path(name[1 : -len(MOVING)]))
+        self.delete()
+
+    def _merge_into(self, target: "HadoopFolder") -> None:
+        """Move what `target` lacks: an earlier move may have stopped at any point."""
+        arrived = target.names()
+        for name in self.names():
+            if name not in arrived:
+                self._rename(self._path(name), target._path(name))
+            elif self.child(name).is_folder():
+                self.child(name)._merge_into(target.child(name))

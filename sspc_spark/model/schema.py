@@ -1,0 +1,34 @@
+"""What each feature is. The reader decides it once, and every later step reads it here."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    CATEGORY = "category"
+    ITEM = "item"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature. In a block of values, a category is its position in `categories`.
+
+    The position `len(categories)` stands for every rare or unseen value, and NaN for a blank.
+    """
+
+    name: str
+    kind: Kind = Kind.NUMBER
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def positions(self, *kinds: Kind) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if column.kind in kinds]

@@ -1,0 +1,1 @@
+"""Exact neighbour counts and DBSCAN in one subspace."""

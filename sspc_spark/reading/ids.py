@@ -1,0 +1,141 @@
+"""Rows' ids: their text, their hashes, and the keys that order them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
+from sspc_spark.errors import UserError
+from sspc_spark.reading.raw import quoted
+from sspc_spark.reading.table import ID, KEY
+
+_SPANS_OF_A_BATCH, _MOST_SPANS = 8, 2000
+
+
+def id_text(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Distinct ids of any one type as distinct strings. The parts of a struct are joined by |."""
+    if isinstance(ids, pa.ChunkedArray):
+        ids = ids.combine_chunks()
+    if pa.types.is_struct(ids.type):
+        return _joined(ids.flatten())
+    if pa.types.is_binary(ids.type):
+        return pa.array([(one and one.hex()) or None for one in ids.to_pylist()], pa.string())
+    if pa.types.is_timestamp(ids.type):  # as UTC, whatever zone Spark's session has
+        return pc.replace_substring_regex(ids.cast(pa.timestamp("us")).cast("string"), r"\.0+$", "")
+    return ids.cast(pa.string())
+
+
+def _joined(parts: Sequence[pa.Array]) -> pa.Array:
+    escaped = (pc.replace_substring(id_text(part), "\\", "\\\\") for part in parts)
+    escaped = (pc.replace_substring(part, "|", "\\|") for part in escaped)
+    return pc.binary_join_element_wise(*escaped, "|")
+
+
+def is_blank(cells: pa.Array) -> np.ndarray:
+    blank = cells.is_null(nan_is_null=True)
+    if pa.types.is_string(cells.type):
+        blank = pc.equal(cells, "").fill_null(True)
+    return blank.to_numpy(zero_copy_only=False)
+
+
+def holds_integers(cells: pa.Array) -> bool:
+    """Whether text would come back unchanged from an integer: 7 would, and 007 would not."""
+    return pc.all(pc.match_substring_regex(cells, r"^(0|-?[1-9]\d{0,17})$"), min_count=0).as_py()
+
+
+def hash_ids(parts: Sequence[pa.Array]) -> np.ndarray:
+    """A uint64 for each row, from its id's text."""
+    text = (_joined(parts) if len(parts) > 1 else id_text(parts[0])).fill_null("")
+    _, offsets, characters = text.buffers()
+    ends = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
+    letters = np.frombuffer(characters or b"", np.uint8)[ends[0] : ends[-1]]
+    ends = ends - ends[0]
+    lengths = np.diff(ends)
+    places = np.arange(len(letters), dtype=np.int32) - np.repeat(ends[:-1], lengths)
+    running = np.zeros(len(letters) + 1, np.uint64)
+    np.cumsum(lots(np.arange(lengths.max()), 1)[places] * letters, out=running[1:])
+    return lots(np.diff(running[ends]).view(np.int64), 0)
+
+
+def id_spans(parts: Sequence[pa.Array]) -> np.ndarray | None:
+    """A few spans (lowest, highest) around integer ids that are distinct; None for other ids.
+
+    Where no two batches' spans meet, as in files written in order, no shuffle need seek repeats.
+    """
+    if len(parts) != 1 or not pa.types.is_integer(parts[0].type) or parts[0].null_count:
+        return None
+    ids = np.sort(parts[0].to_numpy().astype(np.int64))
+    return _apart(ids, ids, _SPANS_OF_A_BATCH)
+
+
+def merge_spans(a: np.ndarray | None, b: np.ndarray | None) -> np.ndarray | None:
+    if a is None or b is None:
+        return None
+    both = np.concatenate([a, b])
+    lows, highs = both[np.argsort(both[:, 0])].T
+    return _apart(lows, highs, _MOST_SPANS)
+
+
+def _apart(lows: np.ndarray, highs: np.ndarray, most: int) -> np.ndarray | None:
+    """Ascending spans, joined across all but their widest gaps; None if any two meet."""
+    if (lows[1:] <= highs[:-1]).any():
+        return None
+    gaps = (lows[1:] - highs[:-1]).view(np.uint64)
+    cuts = np.flatnonzero(gaps > 1)
+    if len(cuts) >= most:
+        cuts = np.sort(cuts[np.argpartition(gaps[cuts], 1 - most)[1 - most :]])
+    return np.c_[lows[np.r_[0, cuts + 1]], highs[np.r_[cuts, -1]]]
+
+
+def keyed(rows: Rows, pins: Pins, names: Sequence[str]) -> Rows:
+    """`rows` with KEY added, and in its order if they are here.
+
+    `names` are the id's columns. Without any, the ids are known to be distinct.
+    """
+    if isinstance(rows, SparkRows):
+        return _keyed_on_spark(rows, pins, names)
+    table = rows.collect()
+    ids = table[ID].combine_chunks()
+    is_integer = pa.types.is_integer(ids.type)
+    if not (is_integer and np.all((given := ids.to_numpy())[1:] > given[:-1])):
+        parts = {str(at): part for at, part in enumerate(_parts(ids))}
+        order = pc.sort_indices(pa.table(parts), [(name, "ascending") for name in parts])
+        table, ids = table.take(order), ids.take(order)
+        same = np.ones(len(ids) - 1, bool)
+        for part in _parts(ids):
+            same &= pc.equal(part[1:], part[:-1]).to_numpy(zero_copy_only=False)
+        if same.any():
+            raise _repeated(ids.slice(same.argmax(), 1), names)
+    keys = ids.cast(pa.int64()) if is_integer else pa.array(np.arange(len(ids)))
+    return LocalRows(table.add_column(0, KEY, keys))
+
+
+def _parts(ids: pa.Array) -> list[pa.Array]:
+    return ids.flatten() if pa.types.is_struct(ids.type) else [ids]
+
+
+def _keyed_on_spark(rows: SparkRows, pins: Pins, names: Sequence[str]) -> Rows:
+    from pyspark.sql.functions import col
+
+    data: Any = rows.data
+    if pa.types.is_integer(rows.schema.field(ID).type):
+        data = data.withColumn(KEY, col(ID).cast("long"))
+    else:
+        data = pins.numbered(data.orderBy(ID), KEY)
+    if names:
+        repeats = data.groupBy(ID).count().where("count > 1").select(ID).orderBy(ID).limit(1)
+        if first := repeats.toArrow()[ID]:
+            raise _repeated(first, names)
+    return SparkRows(data.select(KEY, *rows.data.columns))
+
+
+def _repeated(ids: pa.Array, names: Sequence[str]) -> UserError:
+    return UserError(
+        f"--id {','.join(names)}: the id {quoted(id_text(ids)[0].as_py())} is repeated. Name "
+        "columns that tell every row apart (--id a,b), or leave --id out to use positions"
+    )

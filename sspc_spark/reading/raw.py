@@ -1,0 +1,96 @@
+"""An input as it was opened: every column, as text or in its stored type."""
+
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sspc_spark.engine.rows import Rows
+from sspc_spark.errors import UserError
+
+POSITION = "position"  # int64: among the data rows, from 0; absent where rows have no order
+MOST_COLUMNS = 25_000
+
+
+def cell_field(column: int) -> str:
+    return f"c{column}"
+
+
+@dataclass(frozen=True)
+class Raw:
+    rows: Rows  # column i is the field `c{i}`
+    headings: list[str]  # as in the input: perhaps empty, perhaps repeated
+    untyped: frozenset[int] = frozenset()  # columns that are text only because the format is
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The headings, with a name for each that is empty and a number after each repeat."""
+        names, taken, repeats = [], set(self.headings), Counter[str]()
+        for number, heading in enumerate(self.headings, 1):
+            name = stem = heading or f"column{number}"
+            while name in taken and (repeats[stem] or not heading):
+                repeats[stem] = max(2, repeats[stem] + 1)
+                name = f"{stem} ({repeats[stem]})"
+            repeats[stem] = max(1, repeats[stem])
+            taken.add(name)
+            names.append(name)
+        return names
+
+    @property
+    def ordered(self) -> bool:
+        return POSITION in self.rows.schema.names
+
+    def find(self, wanted: Sequence[str] | None, asked_by: str) -> list[int]:
+        """The columns that an option names."""
+        found = find_names(wanted or (), self.names, asked_by)
+        repeats = Counter(self.headings)
+        for name in (self.names[column] for column in found):
+            if repeats[name] > 1:
+                raise UserError(
+                    f"{asked_by}: {repeats[name]} columns are named {name!r}; rename all but one"
+                )
+        return found
+
+
+def _loose(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def find_names(
+    wanted: Sequence[str], names: Sequence[str], asked_by: str, kind: str = "column"
+) -> list[int]:
+    """Positions in `names`. Case and spacing may differ where only one name is then meant."""
+    exact = {name: position for position, name in enumerate(names)}
+    found = []
+    for name in wanted:
+        if name in exact:
+            found.append(exact[name])
+            continue
+        alike = [position for position, other in enumerate(names) if _loose(other) == _loose(name)]
+        if len(alike) != 1:
+            close = difflib.get_close_matches(name, names, 1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise UserError(
+                f"{asked_by}: there is no {kind} {name!r}{hint}. The {kind}s are {listed(names)}"
+            )
+        found += alike
+    return list(dict.fromkeys(found))
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + rest
+
+
+def quoted(text: str) -> str:
+    """A user's text, short enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise UserError(f"the input has {columns:,} columns; the limit is {MOST_COLUMNS:,}")

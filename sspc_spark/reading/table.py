@@ -1,0 +1,137 @@
+"""An input that has been read and checked: its rows, ids, labels and numeric features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from sspc_spark.compute.source import Block, block_rows
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import LocalRows, Rows
+from sspc_spark.reading.raw import Raw
+
+Summary = TypeVar("Summary")
+
+# int64, distinct, ordered as the ids are: the id itself if that is an integer, else its rank.
+KEY = "key"
+ID = "id"  # in its own type; the row's position if no --id was given
+LABEL = "label"  # null where empty; absent if no --label was given
+
+
+class Layout(Protocol):
+    """How a batch holds the features. Small, so that it travels to tasks."""
+
+    def fields(self, columns: Sequence[int]) -> list[str]:
+        """The batch's fields that these features are read from."""
+
+    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
+        """These features as float64, rows × columns, in the input's units, NaN where missing."""
+
+
+class ColumnLayout:
+    """Feature i is the float64 field `f{i}`, with NaN for a missing value."""
+
+    def fields(self, columns: Sequence[int]) -> list[str]:
+        return [f"f{column}" for column in columns]
+
+    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
+        if not columns:
+            return np.empty((batch.num_rows, 0))
+        tensor = batch.select(self.fields(columns)).to_tensor(null_to_nan=True, row_major=True)
+        return tensor.to_numpy()
+
+
+ITEMS = "items"
+
+
+@dataclass(frozen=True)
+class ItemLayout:
+    """Each row lists the features that it has. They are 1, and all others 0."""
+
+    width: int
+
+    def fields(self, columns: Sequence[int]) -> list[str]:
+        return [ITEMS] if len(columns) else []
+
+    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
+        wanted, places = np.unique(np.asarray(columns, np.int64), return_inverse=True)
+        values = np.zeros((batch.num_rows, len(wanted)))
+        if len(wanted):
+            place_of = np.full(self.width, -1)
+            place_of[wanted] = np.arange(len(wanted))
+            place = place_of[batch[ITEMS].flatten().to_numpy()]
+            row = np.repeat(np.arange(batch.num_rows), batch[ITEMS].value_lengths().to_numpy())
+            values[row[place >= 0], place[place >= 0]] = 1
+        return values if np.array_equal(wanted, columns) else values.take(places, axis=1)
+
+
+class Original(NamedTuple):
+    """The input with all its columns, and how to get the id of each row in a batch of it."""
+
+    raw: Raw
+    ids: Callable[[pa.RecordBatch], pa.Array]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A `Source` of the features. Local rows are in key order; Spark's never change on reuse."""
+
+    rows: Rows
+    count: int
+    features: list[str]  # as the user wrote them
+    layout: Layout = field(default_factory=ColumnLayout)
+    skipped: dict[str, str] = field(default_factory=dict)  # column: why it is no feature
+    missing: dict[str, int] = field(default_factory=dict)  # feature: missing values, if any
+    notes: list[str] = field(default_factory=list)  # sentences for the summary
+    fingerprint: str = ""  # of the ids and features; the same however the rows are split
+    reading: dict[str, Any] = field(default_factory=dict)  # JSON: how to read like data again
+    original: Original | None = None
+    pins: Pins = field(default_factory=Pins)
+
+    def release(self) -> None:
+        """Free what reading left on Spark's executors. The rows must not be used afterwards."""
+        self.pins.release()
+
+    @property
+    def width(self) -> int:
+        return len(self.features)
+
+    def fold(
+        self,
+        summarise: Callable[[Block], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        columns: Sequence[int] | None = None,
+    ) -> Summary:
+        wanted = range(self.width) if columns is None else columns
+        rows = self.rows.select([KEY, *self.layout.fields(wanted)])
+        summary = rows.fold(partial(_summarise, self.layout, wanted, summarise, merge), merge)
+        assert summary is not None, "a table has rows"
+        return summary
+
+    def brought_here(self) -> "Table":
+        if isinstance(self.rows, LocalRows):
+            return self
+        return replace(self, rows=LocalRows(self.rows.collect().sort_by(KEY)))
+
+
+def slices(batch: pa.RecordBatch, width: int) -> list[pa.RecordBatch]:
+    """Pieces of a batch that stay small when `width` of its features are made dense."""
+    step = block_rows(width)
+    return [batch.slice(start, step) for start in range(0, batch.num_rows, step)]
+
+
+def _summarise(
+    layout: Layout,
+    columns: Sequence[int],
+    summarise: Callable[[Block], Summary],
+    merge: Callable[[Summary, Summary], Summary],
+    batch: pa.RecordBatch,
+) -> Summary:
+    blocks = (
+        Block(piece[KEY].to_numpy(), layout.matrix(piece, columns))
+        for piece in slices(batch, len(columns))
+    )
+    return reduce(merge, map(summarise, blocks))
