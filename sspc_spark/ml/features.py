@@ -12,7 +12,7 @@ from pyspark.sql.types import ArrayType, BooleanType, DataType, NumericType, Str
 
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.raw import find_names
+from sspc_spark.reading.names import find_names
 
 
 def unique_name() -> str:

@@ -11,7 +11,7 @@ from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
 from sspc_spark.errors import UserError
-from sspc_spark.reading.raw import quoted
+from sspc_spark.reading.names import quoted
 from sspc_spark.reading.table import ID, KEY
 
 _SPANS_OF_A_BATCH, _MOST_SPANS = 8, 2000

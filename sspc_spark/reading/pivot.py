@@ -26,7 +26,8 @@ from sspc_spark.reading.columns.marks import likely_marks
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.columns.profile import fingerprint_of, survey
 from sspc_spark.reading.ids import hash_ids, id_text, is_blank, keyed
-from sspc_spark.reading.raw import Raw, cell_field, find_names, listed, quoted
+from sspc_spark.reading.names import find_names, listed, quoted
+from sspc_spark.reading.raw import Raw, cell_field
 from sspc_spark.reading.table import ID, ITEMS, LABEL, ItemLayout, Table
 
 _ITEM, _AMOUNT = "item", "amount"

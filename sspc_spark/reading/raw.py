@@ -1,7 +1,5 @@
 """An input as it was opened: every column, as text or in its stored type."""
 
-import difflib
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +7,7 @@ from functools import cached_property
 
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
+from sspc_spark.reading.names import find_names
 
 POSITION = "position"  # int64: among the data rows, from 0; absent where rows have no order
 MOST_COLUMNS = 25_000
@@ -54,41 +53,6 @@ class Raw:
                     f"{asked_by}: {repeats[name]} columns are named {name!r}; rename all but one"
                 )
         return found
-
-
-def _loose(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def find_names(
-    wanted: Sequence[str], names: Sequence[str], asked_by: str, kind: str = "column"
-) -> list[int]:
-    """Positions in `names`. Case and spacing may differ where only one name is then meant."""
-    exact = {name: position for position, name in enumerate(names)}
-    found = []
-    for name in wanted:
-        if name in exact:
-            found.append(exact[name])
-            continue
-        alike = [position for position, other in enumerate(names) if _loose(other) == _loose(name)]
-        if len(alike) != 1:
-            close = difflib.get_close_matches(name, names, 1)
-            hint = f" (did you mean {close[0]!r}?)" if close else ""
-            raise UserError(
-                f"{asked_by}: there is no {kind} {name!r}{hint}. The {kind}s are {listed(names)}"
-            )
-        found += alike
-    return list(dict.fromkeys(found))
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
-
-
-def quoted(text: str) -> str:
-    """A user's text, short enough for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def check_width(columns: int) -> None:

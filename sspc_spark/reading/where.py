@@ -14,7 +14,8 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns.marks import likely_marks, settle_marks
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.columns.profile import Questions, survey
-from sspc_spark.reading.raw import POSITION, Raw, cell_field, listed
+from sspc_spark.reading.names import listed
+from sspc_spark.reading.raw import POSITION, Raw, cell_field
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -13,9 +13,10 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns import judging
 from sspc_spark.reading.columns.far_values import expected_codes, far_values, is_code
 from sspc_spark.reading.columns.marks import likely_marks, settle_marks
-from sspc_spark.reading.columns.numbers import is_numeric, missing_numbers
+from sspc_spark.reading.columns.numbers import missing_numbers, why_unreadable
 from sspc_spark.reading.columns.profile import Profile, Questions, Survey, survey
-from sspc_spark.reading.raw import Raw, cell_field, listed
+from sspc_spark.reading.names import listed
+from sspc_spark.reading.raw import Raw, cell_field
 
 
 class Feature(NamedTuple):
@@ -144,12 +145,8 @@ def refuse_other_types(raw: Raw, columns: Sequence[int]) -> None:
 def _of_other_types(raw: Raw, columns: Sequence[int]) -> dict[int, str]:
     """Why, for those that are stored as neither numbers nor text."""
     schema = raw.rows.schema
-    kinds = {column: schema.field(cell_field(column)).type for column in columns}
-    return {
-        column: "dates or times" if pa.types.is_temporal(kind) else f"of the type {kind}"
-        for column, kind in kinds.items()
-        if not (is_numeric(kind) or pa.types.is_string(kind) or pa.types.is_null(kind))
-    }
+    reasons = {column: why_unreadable(schema.field(cell_field(column)).type) for column in columns}
+    return {column: reason for column, reason in reasons.items() if reason}
 
 
 def _is_unnamed_index(raw: Raw, column: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sspc_spark.errors import UserError
 from sspc_spark.reading.columns.profile import ENDS, Profile
-from sspc_spark.reading.raw import listed, quoted
+from sspc_spark.reading.names import listed, quoted
 
 _DATE = re.compile(
     r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d|\d{1,2}:\d\d"

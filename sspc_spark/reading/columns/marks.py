@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from sspc_spark.errors import UserError
 from sspc_spark.reading.columns.profile import Profile, Questions, Survey, survey
-from sspc_spark.reading.raw import Raw, quoted
+from sspc_spark.reading.names import quoted
+from sspc_spark.reading.raw import Raw
 
 _MARKS = ("point", "comma")
-_NO_UNITS = {*_MARKS, "unclear", "padded"}
+_NO_UNITS = {*_MARKS, "unclear", "padded", "state"}
 
 
 def likely_marks(raw: Raw, columns: Sequence[int], given: str | None) -> dict[int, str]:

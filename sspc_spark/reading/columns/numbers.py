@@ -36,7 +36,8 @@ class Numbers(NamedTuple):
     values: np.ndarray  # float64; NaN where there is no number; may be infinite
     words: np.ndarray  # positions of the cells that hold something other than a number
     # An example of each way of writing that was seen: "point" and "comma" (a number that can
-    # only have that decimal mark), "unclear" (1,234), "padded" (007), and units: "plain", "%", "$".
+    # only have that decimal mark), "unclear" (1,234), "padded" (007), "state" (true, off), and
+    # units: "plain", "%", "$".
     spelling: dict[str, str]
 
 
@@ -46,7 +47,8 @@ def read_numbers(cells: pa.Array, mark: str = "point", missing: Sequence[str] = 
         cells = cells.cast(pa.string()).cast(pa.float64())
     if not pa.types.is_string(cells.type):
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        return Numbers(values, np.empty(0, np.int64), {})
+        spelling = {"state": "true"} if pa.types.is_boolean(cells.type) else {}
+        return Numbers(values, np.empty(0, np.int64), spelling)
     if plain := _read_plain(cells, mark):
         return plain
     encoded = cells.fill_null("").dictionary_encode()
@@ -80,6 +82,13 @@ def blanked(values: np.ndarray, missing: Sequence[float]) -> np.ndarray:
 def is_numeric(kind: pa.DataType) -> bool:
     tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
     return any(test(kind) for test in tests)
+
+
+def why_unreadable(kind: pa.DataType) -> str | None:
+    """Why a column of this type holds neither numbers nor text."""
+    if is_numeric(kind) or pa.types.is_string(kind) or pa.types.is_null(kind):
+        return None
+    return "dates or times" if pa.types.is_temporal(kind) else f"of the type {kind}"
 
 
 def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -136,6 +145,7 @@ def _read_any(cells: pa.Array, mark: str, missing: Sequence[str]) -> Numbers:
     state = pc.index_in(lower, pa.array(list(_STATES)))
     values = pa.array(list(_STATES.values())).take(state).to_numpy(False, writable=True)
     spelling: dict[str, str] = {}
+    _note(spelling, "state", cells, ~np.isnan(values))
     likely = np.flatnonzero(_matches(cells, _NUMBER) & ~absent)
     if len(likely):
         values[likely] = _read_likely(cells.take(likely), mark, spelling)

@@ -26,7 +26,8 @@ from sspc_spark.reading.inputs.dialect import (
     lines_of,
 )
 from sspc_spark.reading.inputs.header import trimmed, without_footer
-from sspc_spark.reading.raw import POSITION, Raw, cell_field, quoted
+from sspc_spark.reading.names import quoted
+from sspc_spark.reading.raw import POSITION, Raw, cell_field
 
 _BLOCK_BYTES = 16 * 2**20
 _ROWS_A_BATCH = 50_000

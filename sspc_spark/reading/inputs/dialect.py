@@ -9,7 +9,8 @@ from itertools import islice
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.inputs.header import HEAD_ROWS, find_header, head_rows, trimmed
-from sspc_spark.reading.raw import check_width, quoted
+from sspc_spark.reading.names import quoted
+from sspc_spark.reading.raw import check_width
 
 HEAD_BYTES = 4 * 2**20  # how much of a file is looked at to settle its dialect
 

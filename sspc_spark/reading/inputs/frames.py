@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import SparkRows
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.raw import Raw, cell_field, check_width, find_names
+from sspc_spark.reading.names import find_names
+from sspc_spark.reading.raw import Raw, cell_field, check_width
 from sspc_spark.reading.where import meeting
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns.numbers import read_numbers
-from sspc_spark.reading.raw import POSITION, Raw, cell_field, check_width, quoted
+from sspc_spark.reading.names import quoted
+from sspc_spark.reading.raw import POSITION, Raw, cell_field, check_width
 
 HEAD_ROWS = 200  # the header is sought among this many rows that are not empty
 _TAIL_ROWS = 20

@@ -12,7 +12,8 @@ from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.inputs.delimited import data_rows, with_positions
 from sspc_spark.reading.inputs.header import HEAD_ROWS, find_header, without_footer
-from sspc_spark.reading.raw import Raw, cell_field, find_names, listed
+from sspc_spark.reading.names import find_names, listed
+from sspc_spark.reading.raw import Raw, cell_field
 
 MOST_WORKBOOK_BYTES = 200 * 2**20
 MOST_UNPACKED_BYTES = 2**30  # about 25 million cells
