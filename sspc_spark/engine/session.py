@@ -8,16 +8,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sspc_spark import __version__
 from sspc_spark.compute.threads import usable_cores
-from sspc_spark.engine.java import ensure_java
+from sspc_spark.engine.launcher import launch_jvm
 from sspc_spark.errors import UserError
-from sspc_spark.redaction import without_credentials
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -57,7 +54,7 @@ def start_spark(
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._gateway:  # as under spark-submit
         SparkContext._ensure_initialized()
     else:
-        _launch_jvm(given, light, verbose)
+        launch_jvm(given, light, verbose)
     settings = SparkConf().setAll(list(given.items()))
     is_local = re.fullmatch(r"local(\[.*\])?", settings.get("spark.master") or "local")
     for key, value in (_defaults(verbose) | (_local_defaults() if is_local else {})).items():
@@ -138,39 +135,3 @@ def _local_defaults() -> dict[str, str]:
         "spark.python.unix.domain.socket.enabled": str(short_temp and os.name == "posix").lower(),
         "spark.python.unix.domain.socket.dir": tempfile.gettempdir(),
     }
-
-
-def _configured_text() -> str:
-    """Where else the user may have set something that is fixed when the JVM starts."""
-    from pyspark.find_spark_home import _find_spark_home
-
-    folder = Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
-    lines = [os.environ.get("PYSPARK_SUBMIT_ARGS", "").replace("--driver-", "spark.driver.")]
-    with suppress(OSError):
-        lines += (folder / "spark-defaults.conf").read_text().splitlines()
-    return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
-
-
-def _launch_jvm(given: Mapping[str, str], light: bool, verbose: bool) -> None:
-    from pyspark import SparkConf, SparkContext
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.java_gateway import launch_gateway
-
-    ensure_java()
-    memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
-    ours = {"spark.driver.memory": f"{min(8192, max(1024, memory_mb // 4))}m"}
-    if light:
-        ours["spark.driver.defaultJavaOptions"] = "-XX:TieredStopAtLevel=1"
-    configured = _configured_text()
-    at_launch = {key: value for key, value in ours.items() if key not in configured}
-    # These go on a command line, which other users can read; secrets reach Spark afterwards.
-    at_launch |= {k: v for k, v in given.items() if without_credentials(f"{k}={v}") == f"{k}={v}"}
-    with tempfile.TemporaryFile("w+", errors="replace") as noise:
-        streams = {"stdout": sys.__stderr__} if verbose else {"stdout": noise, "stderr": noise}
-        try:
-            gateway = launch_gateway(SparkConf(False).setAll(list(at_launch.items())), streams)
-        except PySparkRuntimeError:
-            noise.seek(0)
-            said = [line for line in noise if not line.startswith(("\t", "WARNING"))]
-            raise UserError(f"Spark did not start: {''.join(said[-3:]).strip()}") from None
-    SparkContext._ensure_initialized(gateway=gateway)

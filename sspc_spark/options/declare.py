@@ -31,6 +31,11 @@ def flag(name: str) -> str:
     return "--subspace" if name == "subspaces" else "--" + name.replace("_", "-")
 
 
+def flag_with(name: str, value: str) -> list[str]:
+    """The words that give an option its value, joined where the value would pass for a flag."""
+    return [f"{flag(name)}={value}"] if value.startswith("-") else [flag(name), value]
+
+
 @dataclass(frozen=True)
 class Options:
     """Parses and checks its fields on construction. None stands for the default."""
@@ -66,7 +71,7 @@ class Options:
             if value == (None if default is None else _parsed(name, default, declared.metadata)):
                 continue
             for item in value if declared.metadata["repeatable"] else [value]:
-                words += [flag(name)] if item is True else [flag(name), _word(item)]
+                words += [flag(name)] if item is True else flag_with(name, _word(item))
         return words
 
 
@@ -90,5 +95,5 @@ def _word(value: Any) -> str:
     if not isinstance(value, tuple):
         return str(value)
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(value)
-    return line.getvalue()
+    csv.writer(line).writerow(value)
+    return line.getvalue().removesuffix("\r\n")

@@ -17,7 +17,7 @@ from sspc_spark.pipelines.assigning import STATUS, STATUSES, assigned_by_run, ve
 from sspc_spark.pipelines.context import Context
 from sspc_spark.reading.reading import read_like
 from sspc_spark.reading.table import ID, Table
-from sspc_spark.redaction import without_credentials
+from sspc_spark.redaction import storable
 from sspc_spark.report.assignment import Assignment
 from sspc_spark.runs.clustering import PRIMARY
 from sspc_spark.runs.members import members_table
@@ -49,7 +49,7 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
             with context.stage("Assigning"):
                 counts = _store_tables(context, run, table, folder, job.options)
             assignment = Assignment(
-                input=without_credentials(job.input),
+                input=storable(job.input),
                 run=str(run.folder),
                 rows=table.count,
                 counts={status: counts[status] for status in STATUSES},

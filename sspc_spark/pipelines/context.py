@@ -12,8 +12,8 @@ from sspc_spark.engine.session import start_spark
 from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.common import CommonOptions
-from sspc_spark.options.declare import Options
-from sspc_spark.redaction import without_credentials
+from sspc_spark.options.declare import Options, flag_with
+from sspc_spark.redaction import storable
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -62,8 +62,9 @@ class Context:
     def command(self, words: Sequence[str], *options: Options) -> str:
         """The command that repeats this job, less Spark's settings, which may hold secrets."""
         flags = [word for group in options for word in group.as_flags()]
-        output = ["--output", self.common.output] if self.common.output else []
-        return shlex.join(map(without_credentials, ["sspc", *words, *flags, *output]))
+        output = flag_with("output", self.common.output) if self.common.output else []
+        words = [f"./{word}" if word.startswith("-") else word for word in words]  # a file's name
+        return shlex.join(map(storable, ["sspc", *words, *flags, *output]))
 
     def close(self) -> None:
         if self._session is not None and self._owns_session:

@@ -16,7 +16,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.reading.table import ID, LABEL, Table
-from sspc_spark.redaction import without_credentials
+from sspc_spark.redaction import storable
 from sspc_spark.report.findings import ClusterFinding, Findings
 from sspc_spark.report.run_page import run_page
 from sspc_spark.runs.clustering import Clustering
@@ -120,7 +120,7 @@ def _findings(
     shown = {name: place[name] for cluster in top for name in cluster.columns}
     low, high = surveyed.low.tolist(), surveyed.high.tolist()
     return Findings(
-        title=without_credentials(job.input).rstrip("/").rpartition("/")[2],
+        title=storable(job.input).rstrip("/").rpartition("/")[2],
         command=job.command,
         search=job.search,
         rows=table.count,
@@ -148,11 +148,11 @@ def _manifest(
 ) -> dict[str, Any]:
     return {
         "format": FORMAT,
-        "input": without_credentials(job.input),
+        "input": storable(job.input),
         "command": job.command,
         "search": job.search,
         "settings": {
-            name: without_credentials(value) if isinstance(value, str) else value
+            name: storable(value) if isinstance(value, str) else value
             for name, value in job.settings.items()
         },
         "rows": table.count,

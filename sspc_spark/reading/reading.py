@@ -102,7 +102,6 @@ def _table(raw: Raw, options: ReadingOptions, pins: Pins, named: Sequence[str]) 
     table = pivot(raw, options, pins) if roles is None else assemble(raw, roles, pins)
     features = roles.features if roles else {}
     reading = options.as_json() | {
-        "where": options.where and without_credentials(options.where),
         "features": table.features,
         "marks": {name: f.mark for name, f in features.items() if f.mark != "point"},
         "far_values": {name: f.blanks for name, f in features.items() if f.blanks},

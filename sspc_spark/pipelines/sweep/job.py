@@ -27,7 +27,7 @@ from sspc_spark.pipelines.sweep.running import run_cells
 from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
 from sspc_spark.reading.table import ID, Table
 from sspc_spark.reading.truth import read_truth
-from sspc_spark.redaction import without_credentials
+from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
 from sspc_spark.runs.opening import FORMAT, write_json
@@ -140,7 +140,7 @@ def _described(setup: _Setup, grid: Grid) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": __version__,
-        "input": without_credentials(job.input),
+        "input": storable(job.input),
         "fingerprint": table.fingerprint,
         "rows": table.count,
         "features": table.features,
@@ -149,7 +149,7 @@ def _described(setup: _Setup, grid: Grid) -> dict[str, Any]:
         "notes": table.notes,
         "search": job.density.kind,
         "settings": {name: value for group in settings for name, value in group.as_json().items()}
-        | {"truth": setup.options.truth and without_credentials(setup.options.truth)},
+        | {"truth": setup.options.truth and storable(setup.options.truth)},
         "measure": setup.experiment.measure,
         "sample_rows": sorted({draw.rows for draw in setup.experiment.pool.members}),
         "trials": setup.options.trials,
