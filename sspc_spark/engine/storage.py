@@ -56,6 +56,10 @@ class Folder(ABC):
         """What it holds, sorted; nothing if it is not there."""
 
     @abstractmethod
+    def files(self) -> dict[str, int]:
+        """The size in bytes of each file or link below, by its path from here, with slashes."""
+
+    @abstractmethod
     def read_text(self, name: str) -> str: ...
 
     @abstractmethod
@@ -124,6 +128,10 @@ class LocalFolder(Folder):
 
     def names(self) -> list[str]:
         return sorted(entry.name for entry in self.path.iterdir()) if self.is_folder() else []
+
+    def files(self) -> dict[str, int]:
+        found = [path for path in self.path.rglob("*") if path.is_symlink() or not path.is_dir()]
+        return {path.relative_to(self.path).as_posix(): path.lstat().st_size for path in found}
 
     def read_text(self, name: str) -> str:
         return (self.path / name).read_text(encoding="utf-8")
@@ -228,6 +236,16 @@ class HadoopFolder(Folder):
     def names(self) -> list[str]:
         listed = self._files.listStatus(self._path()) if self.is_folder() else []
         return sorted(status.getPath().getName() for status in listed)
+
+    def files(self) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        for status in self._files.listStatus(self._path()) if self.is_folder() else []:
+            name = status.getPath().getName()
+            if status.isDirectory():
+                sizes |= {f"{name}/{path}": n for path, n in self.child(name).files().items()}
+            else:
+                sizes[name] = status.getLen()
+        return sizes
 
     def read_text(self, name: str) -> str:
         with closing(self._files.open(self._path(name))) as stream:

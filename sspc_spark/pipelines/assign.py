@@ -22,7 +22,7 @@ from sspc_spark.report.assignment import Assignment
 from sspc_spark.runs.clustering import PRIMARY
 from sspc_spark.runs.members import members_table
 from sspc_spark.runs.opening import FORMAT, MANIFEST, Run, open_run, write_json
-from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.publishing import publishing
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,10 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
         raise UserError(
             f"--output {output} holds a run, which assign never replaces; choose another"
         )
-    check_free(output, context.common.overwrite)
-    with context.stage("Reading"):
-        table = read_like(job.input, run.manifest["reading"], job.reading, context.spark)
-    try:
-        with publishing(output, context.common.overwrite) as folder:
+    with publishing(output, context.common.overwrite, [job.input]) as folder:
+        with context.stage("Reading"):
+            table = read_like(job.input, run.manifest["reading"], job.reading, context.spark)
+        try:
             with context.stage("Assigning"):
                 counts = _store_tables(context, run, table, folder, job.options)
             assignment = Assignment(
@@ -60,8 +59,8 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
             record = {"format": FORMAT, "command": context.command(words, job.options, job.reading)}
             record |= vars(assignment) | {"seconds": round(context.seconds, 3)}
             write_json(folder, "assign.json", record)
-    finally:
-        table.release()
+        finally:
+            table.release()
     return assignment
 
 

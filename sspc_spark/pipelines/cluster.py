@@ -18,7 +18,7 @@ from sspc_spark.pipelines.store import SCRATCH, Job, store_run
 from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
-from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.publishing import publishing
 from sspc_spark.search.registry import named_queries
 
 
@@ -32,11 +32,10 @@ class ClusterJob:
 
 def run_cluster(context: Context, job: ClusterJob) -> Findings:
     job.density.require_density()
-    output = context.output()
-    check_free(output, context.common.overwrite)
-    open_previous(context, job.options.previous)  # a wrong name is refused before any work
-    with read_input(context, job) as table, publishing(output, context.common.overwrite) as folder:
-        return cluster_table(context, job, table, folder)
+    with publishing(context.output(), context.common.overwrite, [job.input]) as folder:
+        open_previous(context, job.options.previous)  # a wrong name is refused before any work
+        with read_input(context, job) as table:
+            return cluster_table(context, job, table, folder)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from sspc_spark.pipelines.tally import Blocks, membership_blocks
 from sspc_spark.reading.table import ID, LABEL
 from sspc_spark.reading.truth import TrueCluster, read_truth, truth_rows
 from sspc_spark.runs.opening import Run, open_run, write_json
-from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.publishing import publishing
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +58,17 @@ def run_score(context: Context, job: ScoreJob) -> Scores:
     run = open_run(job.run, context.spark)
     output = _checked_output(context, run)
     with ExitStack() as stack:
+        inputs = job.options.data, job.options.truth
+        folder = output and stack.enter_context(
+            publishing(output, context.common.overwrite, inputs)
+        )
         verdicts = _judge(context, run, job, stack)
         scores: Scores = dict.fromkeys([*DENSITY_MEASURES, *SPARSE_MEASURES])
         for verdict in verdicts:
             scores |= verdict.scores
         scores["seconds"] = run.manifest["seconds"]
-        if output is not None:
-            with context.stage("Storing"), publishing(output, context.common.overwrite) as folder:
+        if folder is not None:
+            with context.stage("Storing"):
                 for verdict in verdicts:
                     for name, rows in verdict.tables.items():
                         folder.write_rows(name, rows)
@@ -78,7 +82,6 @@ def _checked_output(context: Context, run: Run) -> Folder | None:
     output = context.output()
     if f"{run.folder.uri}/".startswith(f"{output.uri}/"):
         raise UserError(f"--output {output} would replace the run that is scored; choose another")
-    check_free(output, context.common.overwrite)
     return output
 
 

@@ -25,7 +25,7 @@ from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
 from sspc_spark.report.findings import Findings
 from sspc_spark.runs.clustering import from_labels
-from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.publishing import publishing
 from sspc_spark.runs.sparse_model import write_sparse_model
 from sspc_spark.search.sparse.fit import Fit, fit
 from sspc_spark.search.sparse.model import Model
@@ -45,16 +45,14 @@ class SparseJob:
 
 
 def run_sparse(context: Context, job: SparseJob) -> Findings:
-    output = context.output()
-    check_free(output, context.common.overwrite)
-    open_previous(context, job.storing.previous)  # a wrong name is refused before any work
-    with context.stage("Reading"):
-        table = read_table(job.input, job.reading, context.spark)
-    try:
-        with publishing(output, context.common.overwrite) as folder:
+    with publishing(context.output(), context.common.overwrite, [job.input]) as folder:
+        open_previous(context, job.storing.previous)  # a wrong name is refused before any work
+        with context.stage("Reading"):
+            table = read_table(job.input, job.reading, context.spark)
+        try:
             return _cluster_table(context, job, table, folder)
-    finally:
-        table.release()
+        finally:
+            table.release()
 
 
 def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folder) -> Findings:

@@ -10,7 +10,7 @@ from sspc_spark.engine.storage import HadoopFolder, LocalFolder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
 from sspc_spark.runs import publishing as module
-from sspc_spark.runs.publishing import check_free, publishing
+from sspc_spark.runs.publishing import publishing
 
 
 def publish(target, text):
@@ -40,7 +40,8 @@ def test_a_swap_that_is_killed_at_any_rename_leaves_the_earlier_run(spark, tmp_p
             break
         except KeyboardInterrupt:
             assert target.exists("run.json") == (allowed == 0)
-        check_free(target, overwrite=True)
+        with pytest.raises(UserError, match="already exists"), publishing(target, overwrite=False):
+            pass
         assert target.names() == ["_SSPC", "labels", "run.json"]
         assert target.read_text("run.json") == target.read_text("labels/part") == "first"
     assert allowed == 8

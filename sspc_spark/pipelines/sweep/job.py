@@ -22,7 +22,7 @@ from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.sweep import verdict
 from sspc_spark.pipelines.sweep.grid import Grid, lay_grid
 from sspc_spark.pipelines.sweep.passes import SAVING, Experiment, Outcome
-from sspc_spark.pipelines.sweep.progress import Progress, check_output
+from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.running import run_cells
 from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
 from sspc_spark.reading.table import ID, Table
@@ -31,7 +31,8 @@ from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
 from sspc_spark.runs.opening import FORMAT, write_json
-from sspc_spark.runs.publishing import MARKER, mark, publishing
+from sspc_spark.runs.ownership import mark
+from sspc_spark.runs.publishing import publishing
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +68,10 @@ def run_sweep(
 ) -> tuple[dict[str, Any], Findings | None]:
     """What sweep.json holds, and with --apply the findings of the run on all rows."""
     output, overwrite, budget = context.output(), context.common.overwrite, job.density.time_budget
-    check_output(output, overwrite)
-    with _set_up(context, job, options) as setup:
+    with (
+        publishing(output, overwrite, [job.input, options.truth], resumes=True) as folder,
+        _set_up(context, job, options) as setup,
+    ):
         progress = Progress(output, _identity(setup), overwrite)
         grid = progress.grid(budget) or _lay_grid(context, setup)
         progress.begin(grid, budget)
@@ -76,13 +79,12 @@ def run_sweep(
             outcomes = run_cells(setup.experiment, grid, options.trials, progress, setup.spread)
         setup.spread.close()
         sweep = _described(setup, grid) | _judged(context, setup, grid, outcomes)
-        with publishing(output, overwrite=True) as folder:  # in place of the progress
-            applied = _apply(context, setup, sweep["best"], folder) if options.apply else None
-            folder.write_rows("cells", LocalRows(pa.Table.from_pylist(outcomes, CELLS)))
-            folder.write_rows("samples", _sample_ids(setup))
-            sweep |= {"seconds": round(context.seconds, 3), "timings": context.timings}
-            folder.write_text("report.html", sweep_page(sweep))
-            write_json(folder, MANIFEST, sweep)
+        applied = _apply(context, setup, sweep["best"], folder) if options.apply else None
+        folder.write_rows("cells", LocalRows(pa.Table.from_pylist(outcomes, CELLS)))
+        folder.write_rows("samples", _sample_ids(setup))
+        sweep |= {"seconds": round(context.seconds, 3), "timings": context.timings}
+        folder.write_text("report.html", sweep_page(sweep))
+        write_json(folder, MANIFEST, sweep)
     for warning in sweep["warnings"]:
         log.warning(warning)
     return sweep, applied
@@ -188,7 +190,7 @@ def _apply(context: Context, setup: _Setup, best: dict[str, Any], folder: Folder
     density = replace(setup.job.density, eps=best["eps"], tau=amount(best["tau_given"]))
     run = folder.child("run")
     findings = cluster_table(context, replace(setup.job, density=density), setup.table, run)
-    mark(run, [name for name in run.names() if name != MARKER])
+    mark(run)
     return findings
 
 

@@ -10,17 +10,11 @@ from sspc_spark.options.declare import flag
 from sspc_spark.pipelines.sweep.grid import Grid
 from sspc_spark.pipelines.sweep.passes import Outcome
 from sspc_spark.runs.opening import write_json
-from sspc_spark.runs.publishing import MARKER, check_free, mark
+from sspc_spark.runs.ownership import MARKER, mark
 
 PROGRESS = "progress"
 _PLAN = "plan.json"
 _CELLS = "cells-"
-
-
-def check_output(output: Folder, overwrite: bool) -> None:
-    """An unfinished sweep needs no --overwrite; anything finished does."""
-    finished = any(name.endswith(".json") for name in output.names())
-    check_free(output, overwrite or (output.exists(PROGRESS) and not finished))
 
 
 class Progress:
@@ -64,9 +58,7 @@ class Progress:
         if not self._plan:
             self._folder.delete()
         if not self._output.exists(MARKER):
-            mark(self._output, [PROGRESS])
-        elif PROGRESS not in (ours := self._output.read_text(MARKER).splitlines()):
-            mark(self._output, [*ours, PROGRESS])
+            mark(self._output)
         plan = {"identity": self._identity, "budget": budget, "grid": grid.as_json()}
         write_json(self._folder, _PLAN, plan)
 
