@@ -18,7 +18,7 @@ setup(
         "clevercsv>=0.8",
         "findspark>=2",
         "joblib>=1.3",
-        "numba>=0.68,<0.69",  # the kernel cache extends classes that numba may change
+        "numba>=0.68,<0.69",  # the kernel cache and the vector types use its internals
         "numpy>=2",
         "packaging>=23",
         "pandas>=2.2",  # mapInArrow checks for it

@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 
-from sspc_spark.compute.kernel_cache import KernelCache
+from sspc_spark.compute.kernel_cache import KernelCache, cache_root
 
 
 def kernel(function: Callable[..., Any] | None = None, **flags: Any) -> Any:
@@ -18,6 +18,7 @@ def kernel(function: Callable[..., Any] | None = None, **flags: Any) -> Any:
     if function is None:
         return lambda later: kernel(later, **flags)
     compiled = numba.njit(nogil=True, error_model="numpy", **flags)(function)
-    with suppress(RuntimeError):  # no source file, or nowhere to write: each process compiles
-        compiled._cache = KernelCache(function)
+    if root := cache_root():
+        with suppress(AttributeError, OSError):  # typed at a prompt, so there is no source file
+            compiled._cache = KernelCache(function, root)
     return compiled

@@ -1,11 +1,13 @@
-"""Where compiled kernels are kept: under a digest of their source, wherever that source lies.
+"""Compiled kernels on disk: one file each, named by a digest of all that the code depends on.
 
-numba's own cache goes by a file's path, which for a `--py-files` zip is new in every application,
-and by that one file's text, so that it would keep a kernel whose callee has since changed.
+numba's own cache goes by a file's path, which for a `--py-files` zip is new in every application.
+It also keeps a kernel whose callee has changed, and its unlocked index can pair a signature with
+another's code.
 """
 
 import hashlib
 import os
+import pickle
 import re
 import stat
 import sys
@@ -14,9 +16,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, _CacheLocator
+import numba
+import numpy as np
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
 _IMPORT = re.compile(r"^from (sspc_spark[\w.]*) import (\([^)]*\)|.*)", re.M)
 
@@ -35,7 +40,6 @@ def cache_root() -> Path | None:
 def _places() -> Iterator[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, "sspc-kernels")
-    yield Path(__file__).parent.parent / "__pycache__" / "sspc-kernels"  # fails inside a zip
     with suppress(RuntimeError):  # a user without a home
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sspc-kernels")
     with suppress(OSError):
@@ -48,58 +52,51 @@ def _places() -> Iterator[Path]:
 
 
 @cache
-def _imported(source: bytes) -> list[str]:
-    """The names in this package that a file imports at its top, some of which are modules."""
-    names = []
-    for module, members in _IMPORT.findall(source.decode()):
-        names += [module, *(f"{module}.{member}" for member in re.findall(r"\w+", members))]
-    return names
-
-
-def _source_digest(name: str) -> str:
-    """Of a module, and of all that it imports from this package, directly or not."""
+def _source_digest(name: str) -> bytes:
+    """Of a module, and of all that it imports from this package at its top, directly or not."""
     sources: dict[str, bytes] = {}
     pending = [name]
     while pending:
-        module: Any = sys.modules[pending.pop()]
-        if module.__name__ not in sources:
+        module: Any = sys.modules.get(pending.pop())
+        if module and module.__name__ not in sources:
             source = sources[module.__name__] = module.__loader__.get_data(module.__file__)
-            pending += [each for each in _imported(source) if each in sys.modules]
-    return hashlib.sha256(b"\0".join(sources.values())).hexdigest()[:20]
+            for package, members in _IMPORT.findall(source.decode()):
+                pending += [package, *(f"{package}.{m}" for m in re.findall(r"\w+", members))]
+    return hashlib.sha256(b"\0".join(sources.values())).digest()
 
 
-class _Locator(_CacheLocator):
+class KernelCache:
+    """The two calls that numba's dispatcher makes of a cache. Any fault is a miss."""
+
     def __init__(self, function: Callable[..., Any], root: Path) -> None:
-        self._py_file = function.__code__.co_filename  # numba names it in its warnings
-        self._line = function.__code__.co_firstlineno
-        self._digest = _source_digest(function.__module__)
-        self._folder = root / f"{function.__module__}-{self._digest}"
+        self.cache_path = root
+        self._function = function
+        self._source = _source_digest(function.__module__)
 
-    @classmethod
-    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Self | None:
-        root = cache_root()
-        try:
-            return cls(py_func, root) if root else None
-        except (AttributeError, KeyError, OSError):  # typed at a prompt
-            return None
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        function = self._function
+        place = function.__module__, function.__qualname__, function.__code__.co_firstlineno
+        versions = sys.version, numba.__version__, np.__version__
+        key = repr((place, str(signature), codegen.magic_tuple(), versions)).encode()
+        captured = dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        digest = hashlib.sha256(self._source + key + captured).hexdigest()[:32]
+        return self.cache_path / f"{function.__name__}-{digest}.kernel"
 
-    def get_cache_path(self) -> str:
-        return str(self._folder)
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        context.refresh()
+        with suppress(OSError):
+            stored = self._file(signature, context.codegen()).read_bytes()
+            checksum, content = stored[:32], stored[32:]
+            if hashlib.sha256(content).digest() == checksum:
+                stored_signature, parts = pickle.loads(content)
+                if stored_signature == signature:  # two types may print alike
+                    return CompileResult._rebuild(context, *parts)
+        return None
 
-    def get_source_stamp(self) -> str:
-        return self._digest
-
-    def get_disambiguator(self) -> str:
-        return str(self._line)
-
-
-class _Implementation(CompileResultCacheImpl):
-    _locator_classes = [_Locator]  # noqa: RUF012
-
-
-class KernelCache(FunctionCache):
-    _impl_class = _Implementation
-
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.lifted or compiled.library.has_dynamic_globals:  # holds this process's pointers
+            return
+        content = dumps((signature, compiled._reduce()))
         with suppress(OSError):  # a full disk costs the next run a compilation, not this its result
-            super().save_overload(sig, data)
+            file = self._file(signature, compiled.codegen)
+            file.write_bytes(hashlib.sha256(content).digest() + content)
