@@ -38,10 +38,16 @@ class ReadingOptions(Options):
     )
     label: str | None = option(None, "known classes, for scoring; never a feature", metavar="COL")
     columns: tuple[str, ...] | None = option(
-        None, "the features (default: every column that holds measurements)", _texts, metavar="A,B"
+        None, "the features (default: every column of numbers or categories)", _texts, metavar="A,B"
     )
     exclude: tuple[str, ...] | None = option(
         None, "columns that are no features", _texts, metavar="A,B"
+    )
+    categories: tuple[str, ...] | None = option(
+        None, "columns whose numbers are codes for categories", _texts, metavar="A,B"
+    )
+    describe: tuple[str, ...] | None = option(
+        None, "outcomes to report for each cluster; never features", _texts, metavar="A,B"
     )
     missing: tuple[str, ...] | None = option(
         None, "more values that mean 'no value', such as -9999,unknown", _texts, metavar="X,Y"
@@ -84,6 +90,8 @@ class ReadingOptions(Options):
                 "--pivot takes two or three different columns: the row, the item and "
                 "perhaps an amount, as in --pivot customer,product,quantity"
             )
+        if self.pivot and (self.categories or self.describe):
+            raise UserError("--pivot reads only items, so it takes no --categories or --describe")
         if self.pivot and self.id not in (None, self.pivot[:1]):
             raise UserError(
                 f"with --pivot the id is its first column, {self.pivot[0]!r}: drop --id"

@@ -15,6 +15,7 @@ from sspc_spark.reading.columns.categories import (
     common_values,
     count_values,
     named_categories,
+    reads_as_text,
     why_no_category,
 )
 from sspc_spark.reading.columns.numbers import blanked, is_numeric, read_numbers, why_unreadable
@@ -157,9 +158,8 @@ def _decided(
         return why
     if not coded and not (use_categories and pa.types.is_dictionary(stored.type)):
         values, words, spelling = read_numbers(cells)
-        is_code = "padded" in spelling and not {"point", "comma"} & spelling.keys()
-        is_state = use_categories and "state" in spelling and "plain" not in spelling
-        if not (len(words) or is_code or is_state):
+        is_boolean = not use_categories and not len(words) and "state" in spelling
+        if is_boolean or not reads_as_text(len(words), spelling):
             is_bare = is_numeric(cells.type)
             return Column(name), blanked(values, ()) if is_bare else _encoded(Column(name), cells)
         is_mostly_numbers = 0 < len(words) <= np.count_nonzero(~np.isnan(values))

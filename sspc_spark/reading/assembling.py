@@ -1,6 +1,6 @@
 """From raw rows and the part that each column plays to a `Table`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +12,10 @@ import pyarrow.compute as pc
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.errors import UserError
-from sspc_spark.reading.columns.choosing import Feature, Roles, all_blanks
+from sspc_spark.model.schema import Column as Described
+from sspc_spark.model.schema import Kind, Schema
+from sspc_spark.reading.columns.categories import category_codes
+from sspc_spark.reading.columns.choosing import Feature, Roles
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.columns.profile import survey
 from sspc_spark.reading.ids import is_blank, keyed
@@ -87,11 +90,15 @@ def assemble(raw: Raw, roles: Roles, pins: Pins, keys: bool = True) -> Table:
         found = survey(raw, roles.asked._replace(marks={f.column: f.mark for f in features}))
     ids = {raw.names[column]: column for column in roles.ids}
     naming = Naming(ids, roles.label, found.integers, roles.asked.missing)
-    rows = _converted(raw.rows, naming, features, pins)
+    fields = {f"f{at}": feature for at, feature in enumerate(features)}
+    fields |= {f"d{at}": outcome for at, outcome in enumerate(roles.outcomes.values())}
+    rows = _converted(raw.rows, naming, fields, pins)
     return Table(
         rows=keyed(rows, pins, list(ids) if found.spans is None else ()) if keys else rows,
         count=found.rows,
         features=list(roles.features),
+        categories={name: f.categories for name, f in roles.features.items() if f.categories},
+        described=Schema(tuple(map(_described, roles.outcomes.items()))),
         skipped=roles.skipped,
         missing={name: f.missing for name, f in roles.features.items() if f.missing},
         notes=raw.notes + roles.notes,
@@ -99,6 +106,11 @@ def assemble(raw: Raw, roles: Roles, pins: Pins, keys: bool = True) -> Table:
         original=original(raw, naming),
         pins=pins,
     )
+
+
+def _described(outcome: tuple[str, Feature]) -> Described:
+    name, values = outcome[0], outcome[1].categories
+    return Described(name, Kind.CATEGORY if values else Kind.NUMBER, values)
 
 
 def original(raw: Raw, naming: Naming) -> Original:
@@ -119,14 +131,17 @@ def _ordered_by_content(raw: Raw, features: Sequence[int], pins: Pins) -> Raw:
     return replace(raw, rows=rows, notes=[*raw.notes, note])
 
 
-def _converted(rows: Rows, naming: Naming, features: Sequence[Feature], pins: Pins) -> Rows:
-    """ID, LABEL and the features."""
-    fields = [cell_field(feature.column) for feature in features]
+def _converted(rows: Rows, naming: Naming, features: Mapping[str, Feature], pins: Pins) -> Rows:
+    """ID, LABEL, and a float64 field of each name in `features`."""
+    fields = [cell_field(feature.column) for feature in features.values()]
     rows = rows.select(list(dict.fromkeys([*naming.fields(), *fields])))
     schema = rows.schema
-    if isinstance(rows, SparkRows) and all(schema.field(f).type != pa.string() for f in fields):
+    is_text = any(schema.field(field).type == pa.string() for field in fields)
+    if isinstance(rows, SparkRows) and not (
+        is_text or any(f.categories for f in features.values())
+    ):
         # Left to Spark's SQL, a later pass over three columns reads only those three.
-        values = [f"{_expression(f, naming.missing)} as f{i}" for i, f in enumerate(features)]
+        values = [f"{_expression(f, naming.missing)} as {name}" for name, f in features.items()]
         named = rows.data.select("*", *naming.expressions(schema))
         return SparkRows(named.selectExpr(*named.columns[len(schema) :], *values))
     convert = partial(_convert, naming, features)
@@ -138,21 +153,29 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema)
 
 
-def _convert(naming: Naming, features: Sequence[Feature], batch: pa.RecordBatch) -> pa.RecordBatch:
+def _convert(
+    naming: Naming, features: Mapping[str, Feature], batch: pa.RecordBatch
+) -> pa.RecordBatch:
     arrays: dict[str, Any] = naming.arrays(batch)
-    for position, feature in enumerate(features):
+    for name, feature in features.items():
         cells = batch[cell_field(feature.column)]
+        if feature.categories:
+            arrays[name] = category_codes(cells, feature.categories, naming.missing)
+            continue
         values = read_numbers(cells, feature.mark, naming.missing).values
-        if feature.missing or feature.blanks:
-            values = blanked(values, all_blanks(feature, naming.missing))
-        arrays[f"f{position}"] = values
+        has_blanks = feature.missing or feature.stand_ins
+        arrays[name] = blanked(values, _blanks(feature, naming.missing)) if has_blanks else values
     return pa.record_batch(arrays)
+
+
+def _blanks(feature: Feature, missing: Sequence[str]) -> list[float]:
+    return [*feature.stand_ins, *missing_numbers(missing)]
 
 
 def _expression(feature: Feature, missing: Sequence[str]) -> str:
     """As text, since building thousands of columns call by call takes seconds."""
     values = f"double({cell_field(feature.column)})"
-    if not feature.missing and not feature.blanks:
+    if not feature.missing and not feature.stand_ins:
         return values
-    blanks = ", ".join(f"double('{n!r}')" for n in (np.inf, -np.inf, *all_blanks(feature, missing)))
+    blanks = ", ".join(f"double('{n!r}')" for n in (np.inf, -np.inf, *_blanks(feature, missing)))
     return f"if({values} not in ({blanks}), {values}, double('nan'))"

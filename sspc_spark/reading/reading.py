@@ -14,7 +14,7 @@ from sspc_spark.engine.storage import LocalFolder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.assembling import assemble
-from sspc_spark.reading.columns.choosing import Earlier, Roles, choose, choose_again
+from sspc_spark.reading.columns.choosing import choose, choose_again, record_of
 from sspc_spark.reading.inputs.frames import open_frame
 from sspc_spark.reading.inputs.local_files import open_local
 from sspc_spark.reading.inputs.spark_files import open_files
@@ -37,20 +37,25 @@ def read_table(
     get_spark: GetSpark,
     *,
     named: Sequence[str] = (),
+    use_categories: bool = False,
     on_spark: bool = False,
 ) -> Table:
     """Read a path, a URI or `table:NAME`. Call the table's `release` when done with it.
 
     `named` columns are features even if constant. `on_spark` keeps a small file off the driver.
+    Only with `use_categories` are text and booleans categories; else booleans are 0 and 1.
     """
     with _reading(input) as pins:
-        return _table(_open(input, options, get_spark, pins, on_spark), options, pins, named)
+        raw = _open(input, options, get_spark, pins, on_spark)
+        return _table(raw, options, pins, named, use_categories)
 
 
-def table_from_frame(data: "DataFrame", options: ReadingOptions) -> Table:
+def table_from_frame(
+    data: "DataFrame", options: ReadingOptions, *, use_categories: bool = False
+) -> Table:
     """Read a data frame as it is now. Without an id, its rows are numbered by their content."""
     with _reading("the data frame") as pins:
-        return _table(open_frame(data, options, pins, lean=True), options, pins, ())
+        return _table(open_frame(data, options, pins, lean=True), options, pins, (), use_categories)
 
 
 def read_like(
@@ -75,7 +80,9 @@ def read_like(
     settings = (stored if same_file else {name: stored[name] for name in ("id", "pivot")}) | given
     missing = [*(stored["missing"] or ()), *(options.missing or ())]
     options = ReadingOptions.taken_from(
-        settings | {"missing": missing or None, "columns": None, "exclude": None}
+        settings
+        | dict.fromkeys(("columns", "exclude", "categories", "describe"))
+        | {"missing": missing or None}
     )
     with _reading(input) as pins:
         # The features' names help to tell a header of numbers from data.
@@ -91,22 +98,18 @@ def read_like(
         ):
             note = f"There is no column {options.id[0]!r}, so a row's id is its position."
             options, raw = replace(options, id=None), replace(raw, notes=[*raw.notes, note])
-        earlier = Earlier(reading["features"], reading["marks"], reading["far_values"])
         return replace(
-            assemble(raw, choose_again(raw, options, earlier), pins, keys), reading=dict(reading)
+            assemble(raw, choose_again(raw, options, reading), pins, keys), reading=dict(reading)
         )
 
 
-def _table(raw: Raw, options: ReadingOptions, pins: Pins, named: Sequence[str]) -> Table:
-    roles: Roles | None = None if options.pivot else choose(raw, options, named)
+def _table(
+    raw: Raw, options: ReadingOptions, pins: Pins, named: Sequence[str], use_categories: bool
+) -> Table:
+    roles = None if options.pivot else choose(raw, options, named, use_categories)
     table = pivot(raw, options, pins) if roles is None else assemble(raw, roles, pins)
-    features = roles.features if roles else {}
-    reading = options.as_json() | {
-        "features": table.features,
-        "marks": {name: f.mark for name, f in features.items() if f.mark != "point"},
-        "far_values": {name: f.blanks for name, f in features.items() if f.blanks},
-    }
-    return replace(table, reading=reading)
+    record = options.as_json() | record_of(roles.features if roles else {})
+    return replace(table, reading=record | {"features": table.features})
 
 
 def _open(

@@ -1,8 +1,8 @@
-"""An input that has been read and checked: its rows, ids, labels and numeric features."""
+"""An input that has been read and checked: its rows, ids, labels and features."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 from sspc_spark.compute.source import Block, block_rows
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import LocalRows, Rows
+from sspc_spark.model.schema import Column, Kind, Schema
 from sspc_spark.reading.raw import Raw
 
 Summary = TypeVar("Summary")
@@ -31,11 +32,14 @@ class Layout(Protocol):
         """These features as float64, rows × columns, in the input's units, NaN where missing."""
 
 
+@dataclass(frozen=True)
 class ColumnLayout:
-    """Feature i is the float64 field `f{i}`, with NaN for a missing value."""
+    """Feature i is the float64 field `f{i}`: a number or a category's code, NaN if missing."""
+
+    prefix: str = "f"
 
     def fields(self, columns: Sequence[int]) -> list[str]:
-        return [f"f{column}" for column in columns]
+        return [f"{self.prefix}{column}" for column in columns]
 
     def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
         if not columns:
@@ -44,6 +48,7 @@ class ColumnLayout:
         return tensor.to_numpy()
 
 
+OUTCOMES = ColumnLayout("d")  # of the columns in `Table.described`
 ITEMS = "items"
 
 
@@ -83,6 +88,8 @@ class Table:
     count: int
     features: list[str]  # as the user wrote them
     layout: Layout = field(default_factory=ColumnLayout)
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)  # feature: its values
+    described: Schema = field(default_factory=lambda: Schema(()))  # outcome i is the field `d{i}`
     skipped: dict[str, str] = field(default_factory=dict)  # column: why it is no feature
     missing: dict[str, int] = field(default_factory=dict)  # feature: missing values, if any
     notes: list[str] = field(default_factory=list)  # sentences for the summary
@@ -94,6 +101,12 @@ class Table:
     def release(self) -> None:
         """Free what reading left on Spark's executors. The rows must not be used afterwards."""
         self.pins.release()
+
+    @cached_property
+    def schema(self) -> Schema:
+        kind = Kind.NUMBER if isinstance(self.layout, ColumnLayout) else Kind.ITEM
+        coded = {name: Column(name, Kind.CATEGORY, own) for name, own in self.categories.items()}
+        return Schema(tuple(coded.get(name) or Column(name, kind) for name in self.features))
 
     @property
     def width(self) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,12 @@ DATE = re.compile(
 Counts = Counter[str] | None  # rows for each value; None for over MOST_COUNTED values
 
 
+def reads_as_text(words: int, spelling: Collection[str]) -> bool:
+    """Whether a column holds words, only true and false, or codes such as 007."""
+    is_code = "padded" in spelling and not ("point" in spelling or "comma" in spelling)
+    return bool(words) or is_code or set(spelling) == {"state"}
+
+
 def _spelled(values: pa.Array, missing: Sequence[str]) -> pa.Array:
     """One spelling for a value however it was stored (2, 2.0, " 2"), and null for a blank."""
     if is_numeric(values.type) and not pa.types.is_boolean(values.type):
@@ -40,6 +46,8 @@ def _spelled(values: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 def count_values(cells: pa.Array, missing: Sequence[str] = ()) -> Counts:
     values, rows = cells.value_counts().flatten()
+    if len(values) > 10 * MOST_COUNTED:  # more than other spellings of fewer values explain
+        return None
     text = _spelled(values, missing)
     if pc.count_distinct(text).as_py() > MOST_COUNTED:
         return None

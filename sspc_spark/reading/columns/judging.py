@@ -1,25 +1,24 @@
 """Which columns hold measurements, why the others do not, and which deserve a second look."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from sspc_spark.errors import UserError
+from sspc_spark.reading.columns.categories import DATE, FEW_VALUES
 from sspc_spark.reading.columns.profile import ENDS, Profile
 from sspc_spark.reading.names import listed, quoted
 
-_DATE = re.compile(
-    r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d|\d{1,2}:\d\d"
-    r"|(\d{1,2}[-. ]*)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d"
-)
+IDENTIFIER = "an identifier (--id would name rows by it)"
+
 _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|level_0|#|_c0")
 _ID_WORDS = {"id", "key", "no", "nr", "number", "serial", "index", "idx", "row", "uid"}
 _TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "day", "t"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "sku", "phone", "invoice", "ticket"}
 _LABEL_WORDS = {"label", "class", "target", "cluster", "category", "segment", "group", "type"}
 _FEWEST_COUNTED = 5
-_MOST_CODES = 12
+_LOWEST_SERIAL = 1000
 _DAY_NUMBERS = 25_569, 54_789  # 1970 to 2050
 
 
@@ -32,8 +31,9 @@ def why_no_numbers(name: str, profile: Profile) -> str | None:
     if profile.first_word is None:
         return None
     if profile.numbers >= profile.words:
-        return "codes with letters" if _CODE_WORDS.intersection(_words_of(name)[-1:]) else None
-    if _DATE.match(profile.first_word.text):
+        is_code = "padded" in profile.spelling or _CODE_WORDS.intersection(_words_of(name))
+        return "codes with letters" if is_code and profile.whole else None
+    if DATE.match(profile.first_word.text):
         return "dates or times"
     if profile.numbers:
         return (
@@ -72,8 +72,16 @@ def why_no_measurement(heading: str, profile: Profile, rows: int) -> str | None:
         return "a row counter"
     could_be_distinct = profile.ends[-1] - profile.ends[0] >= rows - 1
     if is_unique and could_be_distinct and _ID_WORDS.intersection(words[-1:]):
-        return "an identifier (--id would name rows by it)"
+        return IDENTIFIER
     return None
+
+
+def is_unnamed_id(first: Profile, others: Iterable[Profile], rows: int) -> bool:
+    """Whether a first column without a name holds serial numbers, of a size that no other has."""
+    if not (first.whole and first.numbers == rows >= _FEWEST_COUNTED):
+        return False
+    highest = max((abs(other.ends).max(initial=0) for other in others), default=np.inf)
+    return np.median(first.repeats) == 1 and first.ends[0] > max(highest, _LOWEST_SERIAL)
 
 
 def _is_evenly_spaced(profile: Profile) -> bool:
@@ -104,7 +112,7 @@ def doubts(features: Mapping[str, Profile]) -> list[str]:
         if distinct < 2 * ENDS and words & _LABEL_WORDS:
             labels.append(name)
         elif words & (_CODE_WORDS | _LABEL_WORDS) or distinct <= min(
-            _MOST_CODES, profile.numbers / 4
+            FEW_VALUES, profile.numbers / 4
         ):
             codes.append(name)
         elif _lies_within(profile, _DAY_NUMBERS):
@@ -114,7 +122,7 @@ def doubts(features: Mapping[str, Profile]) -> list[str]:
             labels
         ),
         "Used as features, but they look like codes, labels or on/off states (whole numbers, few "
-        "or so named): {}. --exclude leaves them out.": codes,
+        "or so named): {}. --exclude leaves them out, and --categories ignores their order.": codes,
         "Used as features, but they could be dates as a spreadsheet's day numbers: {}.": days,
     }
     return [sentence.format(listed(names)) for sentence, names in sentences.items() if names]

@@ -14,6 +14,7 @@ NO_VALUE = (
     *("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv"),  # a formula that failed
     *(sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity", "∞")),
 )
+_NO_VALUE_SIGNS = r"^([*.:_?/#]+|--+)$"  # as statistical offices and Fortran write it
 _STATES = {"false": 0.0, "true": 1.0, "off": 0.0, "on": 1.0}
 
 _GAP = r"[ \x{a0}\x{202f}\x{2009}]"
@@ -142,6 +143,7 @@ def _read_any(cells: pa.Array, mark: str, missing: Sequence[str]) -> Numbers:
     lower = pc.utf8_lower(cells)
     no_value = pa.array([*NO_VALUE, *(word.lower() for word in missing)])
     absent = pc.is_in(lower, no_value).to_numpy(zero_copy_only=False)
+    absent = absent | _matches(cells, _NO_VALUE_SIGNS)
     state = pc.index_in(lower, pa.array(list(_STATES)))
     values = pa.array(list(_STATES.values())).take(state).to_numpy(False, writable=True)
     spelling: dict[str, str] = {}

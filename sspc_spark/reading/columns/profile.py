@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.errors import UserError
+from sspc_spark.reading.columns.categories import Counts, count_values, merge_counts
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.ids import hash_ids, holds_integers, id_spans, is_blank, merge_spans
 from sspc_spark.reading.raw import POSITION, Raw, cell_field
@@ -80,6 +81,19 @@ def survey(raw: Raw, asked: Questions) -> Survey:
     return found._replace(profiles=profiles)
 
 
+def count_columns(raw: Raw, columns: Sequence[int], missing: Sequence[str]) -> dict[int, Counts]:
+    """A second pass, over the columns that could be categories."""
+    if not columns:
+        return {}
+    rows = raw.rows.select(list(map(cell_field, columns)))
+    counts = rows.fold(partial(_count, missing), lambda a, b: list(map(merge_counts, a, b)))
+    return dict(zip(columns, counts or (), strict=True))
+
+
+def _count(missing: Sequence[str], batch: pa.RecordBatch) -> list[Counts]:
+    return [count_values(cells, missing) for cells in batch.columns]
+
+
 def _survey(asked: Questions, batch: pa.RecordBatch) -> Survey:
     ordered = POSITION in batch.schema.names
     positions = batch[POSITION].to_numpy() if ordered else np.full(batch.num_rows, -1)
@@ -113,6 +127,8 @@ def _profile(
     values[absent] = np.nan  # one pattern of bits
     bits = values.view(np.uint64)
     digest = int(np.dot(bits ^ (bits >> np.uint64(32)), hashes))
+    if len(words):  # so that the fingerprint covers categories
+        digest += int(np.dot(hash_ids([cells.take(words)]), hashes[words]))
     values.sort()
     values = values[: len(values) - np.count_nonzero(absent)]
     whole = all(np.array_equal(part, np.floor(part)) for part in (values[:64], values))

@@ -23,6 +23,7 @@ def open_frame(data: "DataFrame", options: ReadingOptions, pins: Pins, lean: boo
     if lean and options.columns and not options.pivot:
         label = () if options.label is None else (options.label,)
         wanted = (*options.columns, *(options.id or ()), *(options.exclude or ()), *label)
+        wanted += (*(options.categories or ()), *(options.describe or ()))
         kept = sorted(find_names(wanted, headings, "the data frame"))
     data = data.toDF(*map(cell_field, range(len(headings)))).select(*map(cell_field, kept))
     data = data.toDF(*map(cell_field, range(len(kept))))

@@ -194,13 +194,37 @@ def test_a_real_heavy_value_stays(read, values):
     assert read(csv({"x": values})).missing == {}
 
 
-def test_a_named_column_loses_only_what_is_beyond_doubt(read):
-    columns = {
-        "a": spoiled(NOISE, -9999),
-        "b": spoiled(NOISE, -5000, 999),
-        "c": spoiled([0] * ROWS, 9999),
-    }
-    assert read(csv(columns), columns="a,b,c").missing == {"a": 20}
+@pytest.mark.parametrize("columns", [None, "wide,inside"])
+def test_a_stand_in_holds_for_the_whole_file(read, columns):
+    inside = spoiled((NOISE - 50) * 100, -200)
+    text = csv({"x": spoiled(NOISE, -200), "wide": spoiled(NOISE * 900, -200), "inside": inside})
+    table = read(text, columns=columns)
+    assert table.missing == {name: 20 for name in table.features if name != "inside"}
+    assert f"in {sum(table.missing.values())} cells of " in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "share", "scale"),
+    [(-7999, 0.75, 1), (77777, 0.5, 400), (-99, 0.1, 1), (-500, 0.9, 1), (99999.9, 0.6, 1)],
+)
+def test_a_stand_in_may_fill_most_of_a_column(read, stand_in, share, scale):
+    values = np.where(np.arange(ROWS) < share * ROWS, stand_in, (NOISE - 30) * scale)
+    assert read(csv({"x": values.round(2)})).missing == {"x": share * ROWS}
+
+
+def test_codes_and_serial_numbers_are_no_measurements(read):
+    table = read("dept;x\n01;1.5\n19;2.5\n2A;1\n21;7\n")
+    assert table.skipped == {"dept": "codes with letters"}
+    serials = rng.choice(10**6, ROWS) + 10**5
+    table = read(csv({"a": serials, "b": NOISE}).partition("\n")[2])
+    assert table.features == ["column2"]
+    table = read(csv({"a": serials, "b": serials[::-1]}).partition("\n")[2])
+    assert table.features == ["column1", "column2"]
+
+
+@pytest.mark.parametrize("sign", ["***", "..", ":", ".", "--"])
+def test_signs_for_no_value(read, sign):
+    assert read(f"x,y\n1,2\n3,{sign}\n4,7\n9,1\n").missing == {"y": 1}
 
 
 def test_a_dead_channel_is_left_out(read):

@@ -40,10 +40,9 @@ def on_spark(spark):
 
     before, tables = cached(), []
 
-    def read_it(input, **options):
-        tables.append(
-            read_table(str(input), ReadingOptions(**options), lambda: spark, on_spark=True)
-        )
+    def read_it(input, use_categories=False, **options):
+        how = {"on_spark": True, "use_categories": use_categories}
+        tables.append(read_table(str(input), ReadingOptions(**options), lambda: spark, **how))
         assert isinstance(tables[-1].rows, SparkRows)
         return tables[-1]
 
@@ -54,7 +53,7 @@ def on_spark(spark):
 
 
 def assert_same(spread, local):
-    for fact in ("count", "features", "skipped", "missing", "notes", "fingerprint", "reading"):
+    for fact in ("count", "schema", "skipped", "missing", "notes", "fingerprint", "reading"):
         assert getattr(spread, fact) == getattr(local, fact), fact
     ours, theirs = spread.brought_here().rows.collect(), local.rows.collect()
     assert ours.column_names == theirs.column_names
@@ -128,6 +127,14 @@ def test_parquet_parts(spark, on_spark, tmp_path, options):
     with small_splits(spark, 6000):
         assert_same(on_spark(tmp_path / "parts", **options), local)
     assert local.features == ["a.b", "c`d", "price", "on", "small"]
+
+
+def test_categories_and_outcomes(on_spark, no_spark, tmp_path):
+    pq.write_table(TYPED.append_column("site", [["a", "b", "c"] * 40]), path := tmp_path / "t", 20)
+    options = {"categories": "small", "describe": "price,site"}
+    local = read_table(str(path), ReadingOptions(**options), no_spark, use_categories=True)
+    assert_same(on_spark(path, use_categories=True, **options), local)
+    assert list(local.categories) == ["on", "small"]
 
 
 def test_partition_folders_keep_leading_zeros_and_where_keeps_positions(on_spark, saved, tmp_path):
