@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint setup
 
 demo: .venv/installed
-	$(BIN)/sspc demo
+	$(BIN)/sspc demo --master 'local[*]'
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(PYTEST_ARGS)

@@ -25,8 +25,8 @@ from pyspark.sql import functions as F
 
 from benchmarks.harness import print_header, print_row
 from benchmarks.partitioned_runs import TAU, Blobs, run_partitioned
-from sspc_spark.engine.checkpoints import Checkpoints
 from sspc_spark.engine.components import connected_components
+from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.session import start_spark
 
 
@@ -112,10 +112,10 @@ def components(folder: Path, size: int, jars: str) -> None:
     }
 
     def ours(edges: DataFrame, *edges_in_one_task: int) -> tuple[int, int]:
-        checkpoints = Checkpoints(spark, str(folder / "scratch"))
-        found = connected_components(edges, checkpoints, *edges_in_one_task)
+        pins = Pins()
+        found = connected_components(edges, pins, *edges_in_one_task)
         count = found.labels.select("component").distinct().count()
-        checkpoints.close()
+        pins.release()
         return count, found.rounds
 
     def theirs(edges: DataFrame, algorithm: str) -> int:

@@ -22,7 +22,6 @@ def report(blobs: Blobs, workers: int, run: Run) -> None:
         run.driver_mb,
         run.executor_mb,
         f"{run.shuffle_bytes / blobs.rows:.0f}",
-        f"{counts['partitioned_visits'] / blobs.rows:.3f}",
         *(counts[f"partitioned_{name}"] for name in ("blocks", "edges", "rounds")),
     )
 
@@ -37,7 +36,7 @@ def main() -> None:
     folder = given.folder.resolve()
     print_header(
         *("input", "workers", "eps", "command s", "search s", "driver MB", "executor MB"),
-        *("shuffled B/row", "visits/row", "blocks", "edges", "rounds"),
+        *("shuffled B/row", "blocks", "edges", "rounds"),
     )
     # Unpinned, one worker's JVM and Python would have a core each.
     with standalone(folder / "cluster", given.workers, pinned=True) as cluster:

@@ -25,7 +25,7 @@ def search(spark: SparkSession, blobs: Blobs, source: Path) -> int:
     rows = spark.read.parquet(str(source)).toDF(KEY, *(f"f{n}" for n in range(blobs.width)))
     table = Table(SparkRows(rows), blobs.rows, blobs.columns)
     query = Query(Subspace(tuple(range(blobs.width)), blobs.eps, TAU), 1)
-    with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean", None) as plan:
+    with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean") as plan:
         return plan.every_cluster([query]).members.count()
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -22,17 +23,32 @@ def shared():
 
 @pytest.fixture(scope="session")
 def spark():
+    """Classic Spark, or with SSPC_TEST_CONNECT=1 a client of Spark Connect."""
     from sspc_spark.engine.session import start_spark
 
-    session = start_spark("local[2]", {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"})
+    conf = {"spark.sql.shuffle.partitions": "2", "spark.ui.enabled": "false"}
+    if os.environ.get("SSPC_TEST_CONNECT"):
+        conf |= {"spark.remote": "local[2]", "spark.driver.host": "127.0.0.1"}
+        session = start_spark(None, conf | {"spark.connect.grpc.binding.address": "127.0.0.1"})
+    else:
+        session = start_spark("local[2]", conf, light=True)
     yield session
     session.stop()
 
 
 @pytest.fixture
-def sspc(spark, capsys):
-    """Run the command in this process, on the shared session: (status, stdout, stderr)."""
+def sspc(request, capsys, monkeypatch):
+    """Run the command in this process: (status, stdout, stderr).
+
+    A test that names `spark` runs on Spark. Any other starts no JVM until a command needs one,
+    and then gets the shared session.
+    """
     from sspc_spark.cli.main import main
+    from sspc_spark.engine import session
+
+    on_spark = "spark" in request.fixturenames
+    monkeypatch.setattr(session, "spark_is_expected", lambda: on_spark)
+    monkeypatch.setattr(session, "active_session", lambda: request.getfixturevalue("spark"))
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
-from sspc_spark.engine.rows import SparkRows
+from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.reading.table import KEY, Table
 
@@ -26,17 +26,15 @@ def settings(spark, changes):
 
 
 @contextmanager
-def planned(
-    spark, values, block_rows, *, metric="euclidean", partitions=2, keys=None, scratch=None
-):
+def planned(spark, values, block_rows, *, metric="euclidean", partitions=2, keys=None):
     names = [f"f{column}" for column in range(values.shape[1])]
     keys = np.arange(len(values)) if keys is None else keys
-    frame = spark.createDataFrame(pa.table([keys, *values.T], [KEY, *names]))
+    frame = LocalRows(pa.table([keys, *values.T], [KEY, *names])).frame(spark)
     table = Table(SparkRows(frame.repartition(partitions)), len(values), names)
     scaling = fit_scaling(ArraySource(values), "none")
     with (
         settings(spark, {BLOCK_ROWS_SETTING: block_rows}),
-        PartitionedPlan(spark, table, scaling, metric, scratch) as plan,
+        PartitionedPlan(spark, table, scaling, metric) as plan,
     ):
         yield plan
 

@@ -19,17 +19,21 @@ COMMANDS = ("cluster", "sweep", "sparse", "score", "assign", "pack", "demo")
 INTERRUPTED = 130
 
 
-def main(words: Sequence[str] | None = None) -> int:
+def main(words: Sequence[str] | None = None, on_spark: bool = False) -> int:
+    """`on_spark` keeps `--plan auto` from running a small file without Spark."""
     try:
         command, values = parse_command(COMMANDS, sys.argv[1:] if words is None else words)
         common = CommonOptions.taken_from(values)
     except UserError as error:
         return _failed(str(error), error.status)
-    from sspc_spark.pipelines.context import Context  # after parsing, to keep --help quick
+    # After parsing, to keep --help quick.
+    from sspc_spark.engine.pinning import despite_lost_executors
+    from sspc_spark.pipelines.context import Context
 
     try:
-        with _stopping_cleanly() as stops, progress_shown(), closing(Context(common)) as context:
-            result = command.run(values, context)
+        context = Context(common, on_spark)
+        with _stopping_cleanly() as stops, progress_shown(), closing(context):
+            result = despite_lost_executors(lambda: command.run(values, context))
     except (Exception, KeyboardInterrupt) as error:
         if stops:  # py4j may have turned the interrupt into an error of its own
             return _failed("stopped", INTERRUPTED)

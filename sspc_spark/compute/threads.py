@@ -1,5 +1,7 @@
-"""Running independent pieces of work side by side, within a limit on threads."""
+"""Running independent pieces of work side by side, within limits on threads and time."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -7,10 +9,14 @@ from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
+from sspc_spark.errors import BudgetError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+# When the time is up, and how many seconds were allowed.
+_deadline: ContextVar[tuple[float, float]] = ContextVar("deadline", default=(math.inf, math.inf))
 
 
 @cache
@@ -34,15 +40,47 @@ def thread_limit(threads: int) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def time_allowed(seconds: float) -> Iterator[None]:
+    """After `seconds`, `check_time` raises, and so `thread_map` starts no further item."""
+    token = _deadline.set((time.monotonic() + seconds, seconds))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_time() -> None:
+    end, seconds = _deadline.get()
+    if time.monotonic() > end:
+        raise out_of_time(seconds)
+
+
+def out_of_time(seconds: float) -> BudgetError:
+    return BudgetError(
+        f"the search did not finish in its --time-budget of {seconds:g}s, and no run was "
+        f"stored; try --time-budget {4 * seconds:g}s, more executors, or fewer --columns"
+    )
+
+
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, results in order. Work that maps in its turn stays on its thread."""
-    pending = list(items)
+    pending, deadline = list(items), _deadline.get()
+
+    def in_time(item: Item) -> Result:
+        check_time()
+        return work(item)
+
+    def start_thread() -> None:
+        _limit.set(1)
+        _deadline.set(deadline)
+
     threads = min(thread_count(), len(pending))
     if threads <= 1:
-        return [work(item) for item in pending]
-    pool = ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,))
+        return [in_time(item) for item in pending]
+    pool = ThreadPoolExecutor(threads, initializer=start_thread)
     try:
-        return list(pool.map(work, pending))
+        return list(pool.map(in_time, pending))
     finally:
         pool.shutdown(cancel_futures=True)
 

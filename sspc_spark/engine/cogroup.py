@@ -1,18 +1,15 @@
-"""Bring the rows of several tables together by id, here or in one Spark shuffle.
+"""Bring the rows of several tables together by id, here or in one Spark shuffle."""
 
-Spark shuffles row by row, which costs several times the work done on the rows. So tasks deal
-their rows out in Arrow, and what Spark moves is a few large parcels.
-"""
-
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.packing import addresses, pack, shuffled, unpack
 from sspc_spark.engine.rows import Batches, LocalRows, Rows, SparkRows
+from sspc_spark.engine.spark import SparkEngine
 from sspc_spark.reading.ids import hash_ids
 from sspc_spark.reading.table import ID
 
@@ -20,7 +17,7 @@ Sides = dict[str, pa.Table]
 
 _ROWS_A_TASK = 2_000_000  # after the shuffle; a task holds them in memory, in Python
 _ROWS_DEALT_AT_ONCE = 250_000
-_PARCELS = pa.schema({"task": pa.int32(), "side": pa.string(), "rows": pa.binary()})
+_PARCELS = pa.schema({"address": pa.int32(), "side": pa.string(), "rows": pa.binary()})
 
 
 def cogroup(
@@ -30,51 +27,26 @@ def cogroup(
 
     `size` is about how many rows the tables hold together. Spark is used if any is in Spark.
     """
-    spread = [rows for rows in sides.values() if isinstance(rows, SparkRows)]
-    if not spread:
+    engines = (rows.engine for rows in sides.values())
+    engine = next((one for one in engines if isinstance(one, SparkEngine)), None)
+    if engine is None:
         return LocalRows(work({name: rows.collect() for name, rows in sides.items()}))
-    spark = spread[0].data.sparkSession
-    slots = spark.sparkContext.defaultParallelism
+    spark, slots = engine.spark, engine.slots
     tasks = slots * (1 + size // (slots * _ROWS_A_TASK))
-    parcels = [_as_parcels(rows, partial(_dealt, name, tasks)) for name, rows in sides.items()]
+    parcels = [
+        rows.map_partitions(partial(_dealt, name, tasks), _PARCELS) for name, rows in sides.items()
+    ]
     stacked = reduce(lambda a, b: a.union(b), (rows.frame(spark) for rows in parcels))
     schemas = {name: rows.schema for name, rows in sides.items()}
-    shuffled = SparkRows(stacked.repartitionById(tasks, "task"))
-    return shuffled.map_partitions(partial(_gathered, schemas, work), schema)
-
-
-def row_count(rows: Rows) -> int:
-    return rows.data.count() if isinstance(rows, SparkRows) else rows.collect().num_rows
-
-
-@contextmanager
-def kept(rows: Rows) -> Iterator[Rows]:
-    """Rows that Spark computes once however often they are used, and then lets go."""
-    if not isinstance(rows, SparkRows):
-        yield rows
-        return
-    from pyspark import StorageLevel
-
-    rows.data.persist(StorageLevel.DISK_ONLY)
-    try:
-        yield rows
-    finally:
-        rows.data.unpersist()
+    gathered = partial(_gathered, schemas, work)
+    return SparkRows(shuffled(stacked, tasks)).map_partitions(gathered, schema)
 
 
 def in_fewer_tasks(rows: Rows) -> Rows:
     """For `kept` rows whose passes are so short that starting a Python task is most of them."""
-    if not isinstance(rows, SparkRows):
+    if not isinstance(rows, SparkRows) or not (tasks := rows.engine.partitions(rows.data)):
         return rows
-    slots = rows.data.sparkSession.sparkContext.defaultParallelism
-    return SparkRows(rows.data.coalesce(max(slots, rows.data.rdd.getNumPartitions() // 8)))
-
-
-def _as_parcels(rows: Rows, deal: Callable[[Batches], Batches]) -> Rows:
-    if isinstance(rows, SparkRows):
-        return rows.map_partitions(deal, _PARCELS)
-    batches = iter(rows.collect().to_batches(_ROWS_DEALT_AT_ONCE))
-    return LocalRows(pa.Table.from_batches(deal(batches), _PARCELS))
+    return SparkRows(rows.data.coalesce(max(rows.engine.slots, tasks // 8)))
 
 
 def _dealt(side: str, tasks: int, batches: Batches) -> Batches:
@@ -97,15 +69,8 @@ def _parcels(side: str, tasks: int, batch: pa.RecordBatch) -> pa.RecordBatch:
     batch = batch.take(np.argsort(task, kind="stable"))
     sizes = np.bincount(task)
     starts, to = np.cumsum(sizes) - sizes, np.flatnonzero(sizes)
-    packed = [_packed(batch.slice(starts[one], sizes[one])) for one in to]
-    return pa.record_batch([to, [side] * len(to), packed], schema=_PARCELS)
-
-
-def _packed(batch: pa.RecordBatch) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue().to_pybytes()
+    cells = [pack(batch.slice(starts[one], sizes[one])) for one in to]
+    return pa.record_batch([addresses(tasks)[to], [side] * len(to), cells], schema=_PARCELS)
 
 
 def _gathered(
@@ -113,8 +78,8 @@ def _gathered(
 ) -> Batches:
     pieces: dict[str, list[pa.Table]] = {name: [] for name in schemas}
     for batch in batches:
-        for side, packed in zip(batch["side"].to_pylist(), batch["rows"], strict=True):
-            pieces[side].append(pa.ipc.open_stream(packed.as_py()).read_all())
+        for side, cell in zip(batch["side"].to_pylist(), batch["rows"], strict=True):
+            pieces[side].append(pa.table(unpack(cell.as_buffer())))
     if any(pieces.values()):
         sides = {
             name: pa.concat_tables(held) if held else schemas[name].empty_table()

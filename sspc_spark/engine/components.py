@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.engine.checkpoints import Checkpoints
+from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Batches, SparkRows
 
 EDGES_IN_ONE_TASK = 2_000_000
@@ -33,15 +33,15 @@ class Components(NamedTuple):
 
 
 def connected_components(
-    edges: DataFrame, checkpoints: Checkpoints, edges_in_one_task: int = EDGES_IN_ONE_TASK
+    edges: DataFrame, pins: Pins, edges_in_one_task: int = EDGES_IN_ONE_TASK
 ) -> Components:
     """`edges` has the long columns `src` and `dst`, and is read more than once."""
     moves: list[DataFrame] = []
     sizes = [edges.count()]
     while sizes[-1] > edges_in_one_task:
         log.info("Linking clusters: round %d, %s edges", len(sizes), f"{sizes[-1]:,}")
-        moves.append(checkpoints.cut(_moves(edges, salt=len(sizes))))
-        edges = checkpoints.cut(_contracted(edges, moves[-1]))
+        moves.append(_cut(pins, _moves(edges, salt=len(sizes))))
+        edges = _cut(pins, _contracted(edges, moves[-1]))
         sizes.append(edges.count())
     labels = SparkRows(edges.repartition(1)).map_partitions(_label_in_task, _LABELS).data
     for move in reversed(moves):
@@ -49,7 +49,14 @@ def connected_components(
         labels = move.join(later, "target", "left").select(
             "node", F.coalesce("component", "target").alias("component")
         )
-    return Components(checkpoints.keep(labels), sizes)
+    return Components(pins.snapshot(labels), sizes)
+
+
+def _cut(pins: Pins, frame: DataFrame) -> DataFrame:
+    """Counted first: a checkpoint keeps Spark's guess at its size, which each round would cube."""
+    with SparkRows(frame).kept() as rows:
+        rows.count()
+        return pins.snapshot(frame.select("*"), as_files=True)
 
 
 def label_nodes(src: np.ndarray, dst: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

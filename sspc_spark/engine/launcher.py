@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -41,17 +42,27 @@ def launch_jvm(given: Mapping[str, str], light: bool, verbose: bool) -> None:
     SparkContext._ensure_initialized(gateway=gateway)
 
 
+def configured_settings() -> str:
+    """The text of spark-defaults.conf, and the arguments that spark-submit would be given."""
+    file = _defaults_file()
+    defaults = file.read_text(errors="replace") if file.is_file() else ""
+    return f"{defaults}\n{os.environ.get(_SUBMIT_ARGUMENTS, '')}"
+
+
+def _defaults_file() -> Path:
+    package = find_spec("pyspark")  # found without the time that importing it takes
+    home = os.environ.get("SPARK_HOME") or Path((package and package.origin) or "").parent
+    return Path(os.environ.get("SPARK_CONF_DIR") or Path(home, "conf"), "spark-defaults.conf")
+
+
 @contextmanager
 def _submitting(defaults: Mapping[str, str], given: Mapping[str, str]) -> Iterator[None]:
     """Point spark-submit at one properties file. It reads no second, so the user's is copied in."""
-    from pyspark.find_spark_home import _find_spark_home
-
     before = os.environ.get(_SUBMIT_ARGUMENTS, "pyspark-shell")
-    conf_folder = Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--properties-file", type=Path)
     named, others = parser.parse_known_args(shlex.split(before))
-    theirs = named.properties_file or conf_folder / "spark-defaults.conf"
+    theirs = named.properties_file or _defaults_file()
     configured = theirs.read_bytes() if named.properties_file or theirs.exists() else b""
     with tempfile.TemporaryDirectory() as private:
         given = {**given} | {

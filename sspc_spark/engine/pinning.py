@@ -1,38 +1,83 @@
 """Making Spark's rows stay the same from one job to the next, and numbering them."""
 
+import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 import pyarrow as pa
+
+from sspc_spark.engine.rows import lookup_frame
+from sspc_spark.engine.spark import spark_engine
+from sspc_spark.engine.storage import Folder, glob_escaped
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+Result = TypeVar("Result")
+
 _PARTITION_BITS = 33  # monotonically_increasing_id keeps the partition above these
+_ATTEMPTS = 4  # as Spark gives a task
+# A cell may hold megabytes, and Parquet would buffer a hundred before it looked at their size.
+_SCRATCH_PARQUET = {"parquet.block.size": 2**25, "parquet.page.size.row.check.min": 1}
+
+_scratch: ContextVar[Folder | None] = ContextVar("scratch", default=None)
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def scratch_in(folder: Folder | None) -> Iterator[None]:
+    """Let the block's snapshots be files in `folder`, which is removed afterwards."""
+    token = _scratch.set(folder)
+    try:
+        yield
+    finally:
+        _scratch.reset(token)
+        if folder is not None:
+            folder.delete()
+
+
+def despite_lost_executors(job: Callable[[], Result]) -> Result:
+    """Start `job` again if an executor took with it a snapshot that had no scratch folder."""
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return job()
+        except Exception as error:
+            if "Checkpoint block" not in str(error):
+                raise
+            log.warning("an executor was lost with rows that only it held; starting again")
+    return job()
 
 
 class Pins:
-    """What reading an input has left on the executors, until `release`."""
+    """What a step has left on the executors or in the scratch folder, until `release`."""
 
     def __init__(self) -> None:
-        self._releases: list[Callable[[], Any]] = []
+        self._releases: dict[int, Callable[[], Any]] = {}  # by the id of what is held
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Pins, ()  # a copy sent to a task has nothing to release
 
-    def release(self) -> None:
-        while self._releases:
-            self._releases.pop()()
+    def release(self, *snapshots: "DataFrame") -> None:
+        """Free these snapshots, once all that depends on them is stored; or else everything."""
+        for held in map(id, snapshots) if snapshots else reversed(list(self._releases)):
+            self._releases.pop(held)()
+
+    def _hold(self, held: Result, release: Callable[[Result], Any]) -> Result:
+        self._releases[id(held)] = lambda: release(held)
+        return held
 
     def set(self, spark: "SparkSession", key: str, value: str) -> None:
         """Change a setting of the session for as long as the rows are in use."""
         before = spark.conf.get(key, None)
         spark.conf.set(key, value)
-        self._releases.append(
-            lambda: spark.conf.unset(key) if before is None else spark.conf.set(key, before)
-        )
+        conf = spark.conf
+        self._hold([key], lambda _: conf.unset(key) if before is None else conf.set(key, before))
 
     def cached(self, data: "DataFrame") -> "DataFrame":
         """Compute once. What is lost with an executor is computed again from the same splits."""
@@ -41,19 +86,25 @@ class Pins:
 
         # Spark finds a cache by its plan: the token keeps a second reading off the first's rows.
         held = data.withColumn("token", lit(secrets.randbits(31))).persist(StorageLevel.DISK_ONLY)
-        self._releases.append(held.unpersist)
-        return held.drop("token")
+        return self._hold(held, lambda held: held.unpersist()).drop("token")
 
-    def snapshot(self, data: "DataFrame") -> "DataFrame":
-        """Store rows that might come out otherwise a second time, on two executors if any."""
-        from pyspark import StorageLevel
+    def snapshot(self, data: "DataFrame", as_files: bool = False) -> "DataFrame":
+        """Compute now and store, under a query plan of one step. Names must be plain words.
 
-        alone = data.sparkSession.sparkContext._jsc.sc().isLocal()
-        level = StorageLevel.DISK_ONLY if alone else StorageLevel.DISK_ONLY_2
-        held = data.localCheckpoint(storageLevel=level)
-        stored = held._jdf.queryExecution().logical().rdd()
-        self._releases.append(lambda: stored.unpersist(False))
-        return held
+        On a cluster the rows go to the scratch folder, where they outlive any executor. Without
+        one, the executors hold them: see `despite_lost_executors`. `as_files` asks for the
+        scratch folder on one machine too.
+        """
+        engine, scratch = spark_engine(data.sparkSession), _scratch.get()
+        if scratch is None or (engine.is_one_machine and not as_files) or not scratch.is_shared():
+            return self._hold(data.localCheckpoint(), engine.free)
+        place = scratch.child(uuid4().hex)
+        # Parquet has no type for a column of nothing but nulls.
+        voids = {name: data[name].cast("string") for name, kind in data.dtypes if kind == "void"}
+        data = data.withColumns(voids) if voids else data
+        data.write.options(**_SCRATCH_PARQUET).parquet(place.uri)
+        stored = data.sparkSession.read.schema(data.schema).parquet(glob_escaped(place.uri))
+        return self._hold(stored, lambda _: place.delete())
 
     def numbered(
         self,
@@ -79,12 +130,12 @@ def offset(
     data: "DataFrame", name: str, by: Sequence[str], pieces: Sequence[dict[str, Any]]
 ) -> "DataFrame":
     """Make numbers that start anew in each piece run on. A piece has `by`, `first` and `rows`."""
-    from pyspark.sql.functions import broadcast, col
+    from pyspark.sql.functions import col
 
     starts = accumulate((piece["rows"] for piece in pieces), initial=0)
     shifts = [start - piece["first"] for start, piece in zip(starts, pieces, strict=False)]
     if len(set(shifts)) <= 1:
         return data.withColumn(name, col(name) + (shifts[0] if shifts else 0)).drop(*by)
     lookup = pa.table({"shift": shifts} | {key: [piece[key] for piece in pieces] for key in by})
-    joined = data.join(broadcast(data.sparkSession.createDataFrame(lookup)), list(by), "left")
+    joined = data.join(lookup_frame(data.sparkSession, lookup), list(by), "left")
     return joined.withColumn(name, col(name) + col("shift")).drop("shift", *by)

@@ -1,14 +1,15 @@
 """Which plan a table fits."""
 
-from typing import TYPE_CHECKING, NamedTuple
+import re
+from typing import NamedTuple
+
+import psutil
 
 from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.spark import SparkEngine
 from sspc_spark.errors import BudgetError
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.table import ItemLayout, Table
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # The broadcast plan holds the table as read, scaled, by column, and in a search's own index.
 _WORKING_COPIES = 4
@@ -27,19 +28,23 @@ class _Limit(NamedTuple):
     comfortable: float
 
 
-def choose_plan(spark: "SparkSession", table: Table, options: DensityOptions) -> tuple[str, str]:
-    """The plan for `--plan auto`, and a sentence that says why."""
-    from sspc_spark.engine.broadcast import SparkSpread
+def fits_here(table: Table, needs_every_column: bool) -> bool:
+    """Whether a search on this machine's threads has room for its copies of the table."""
+    size = _WORKING_COPIES * _table_bytes(table, needs_every_column)
+    return size <= psutil.virtual_memory().total / 2
 
+
+def choose_plan(engine: SparkEngine, table: Table, options: DensityOptions) -> tuple[str, str]:
+    """The plan on Spark for `--plan auto`, and a sentence that says why."""
     size = _table_bytes(table, options.kind == "exhaustive")
-    limit = min(_limits(spark, table), key=lambda limit: limit.comfortable)
+    limit = min(_limits(engine, table), key=lambda limit: limit.comfortable)
     room = f"the {_shown(limit.comfortable)} that {limit.what} of {_shown(limit.most)} allows"
     if size > limit.comfortable:
         return (
             "partitioned",
             f"Chose the partitioned plan: the table's {_shown(size)} exceed {room}.",
         )
-    slots = SparkSpread(spark).slots
+    slots = engine.slots
     if table.count >= _ROWS_WORTH_SHARING and 0 < 4 * len(options.subspaces) <= slots:
         return (
             "partitioned",
@@ -48,10 +53,10 @@ def choose_plan(spark: "SparkSession", table: Table, options: DensityOptions) ->
     return "broadcast", f"Chose the broadcast plan: the table's {_shown(size)} fit {room}."
 
 
-def check_broadcast(spark: "SparkSession", table: Table) -> None:
+def check_broadcast(engine: SparkEngine, table: Table) -> None:
     """Refuse a table of which even one copy is too much."""
     size = _table_bytes(table, False)
-    if exceeded := [limit for limit in _limits(spark, table) if size > limit.most]:
+    if exceeded := [limit for limit in _limits(engine, table) if size > limit.most]:
         causes = " and ".join(f"{limit.what} of {_shown(limit.most)}" for limit in exceeded)
         enough = -(-_WORKING_COPIES * size // 2**30)
         settings = " ".join(f"--conf {limit.setting}={enough}g" for limit in exceeded)
@@ -67,30 +72,22 @@ def _table_bytes(table: Table, needs_every_column: bool) -> int:
     return 8 * table.count * (width + 2)  # with the keys and ids
 
 
-def _limits(spark: "SparkSession", table: Table) -> list[_Limit]:
-    context = spark.sparkContext
-    settings = context.getConf()
-    scala = context._jsc.sc()
+def _limits(engine: SparkEngine, table: Table) -> list[_Limit]:
+    def as_bytes(setting: str, unit: str) -> int:
+        number, given = re.findall(r"(\d+)([kmgtp]?)", engine.setting(setting, "1g").lower())[0]
+        return int(number) * 1024 ** " kmgtp".index(given or unit)
 
-    def as_bytes(setting: str, default: str, unit: str = "") -> int:
-        given = settings.get(setting, default)
-        utilities = context._jvm.org.apache.spark.network.util.JavaUtils  # type: ignore[union-attr]
-        return utilities.byteStringAsBytes(given + unit * given.isdigit())
-
-    driver = as_bytes("spark.driver.memory", "1g", "m")
+    driver = as_bytes("spark.driver.memory", "m")
     limits = [_Limit("a driver", "spark.driver.memory", driver, driver / _WORKING_COPIES)]
-    results = as_bytes("spark.driver.maxResultSize", "1g")
+    results = as_bytes("spark.driver.maxResultSize", " ")
     if results and not isinstance(table.rows, LocalRows):
         limits.append(
             _Limit("a result limit", "spark.driver.maxResultSize", results, 0.8 * results)
         )
-    if not scala.isLocal():
-        executor = scala.executorMemory() * 2**20
+    if not engine.is_one_machine:
+        executor = as_bytes("spark.executor.memory", "m")
         # Each task has a Python worker of its own, with a copy of its own.
-        executors = max(1, scala.getExecutorMemoryStatus().size() - 1)  # the driver is listed too
-        cores = int(settings.get("spark.executor.cores") or context.defaultParallelism / executors)
-        tasks = max(1, int(cores / float(settings.get("spark.task.cpus", "1"))))
-        comfortable = executor / (_WORKING_COPIES * tasks)
+        comfortable = executor / (_WORKING_COPIES * engine.tasks_an_executor)
         limits.append(_Limit("an executor", "spark.executor.memory", executor, comfortable))
     return limits
 

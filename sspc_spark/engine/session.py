@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from sspc_spark import __version__
 from sspc_spark.compute.threads import usable_cores
-from sspc_spark.engine.launcher import launch_jvm
+from sspc_spark.engine.launcher import configured_settings, launch_jvm
+from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _LONGEST_SOCKET_FOLDER = 60  # a socket's path holds about 100 bytes, and Spark's names take 42
 _SHUFFLE_PARTITIONS_A_CORE = 4
 _PATIENCE_SECONDS = 60
+_WHERE_TO_RUN = ("spark.master", "spark.remote")
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,28 @@ def import_pyspark() -> None:
             raise UserError("Spark was not found: pip install pyspark, or set SPARK_HOME") from None
 
 
+def active_session() -> "SparkSession | None":
+    """The calling program's session, classic or Spark Connect."""
+    if "pyspark.sql" not in sys.modules:
+        return None
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def spark_is_expected() -> bool:
+    """Whether Spark is running already, as under spark-submit, or told where to run."""
+    variables = "PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "MASTER"
+    is_named = re.search(
+        r"(?m)^\s*spark\.(master|remote)\b|--(master|remote)\b", configured_settings()
+    )
+    return bool(active_session() or is_named or any(map(os.environ.get, variables)))
+
+
 def start_spark(
     master: str | None, conf: Mapping[str, str], *, light: bool = False, verbose: bool = False
 ) -> "SparkSession":
@@ -50,6 +74,10 @@ def start_spark(
     from pyspark.sql import SparkSession
 
     given = {**conf, **({"spark.master": master} if master else {})}
+    named = given.get("spark.master", "")
+    remote = named if named.startswith("sc://") else given.get("spark.remote")
+    if remote := remote or (not named and os.environ.get("SPARK_REMOTE")):
+        return _connect(remote, conf)
     os.environ.setdefault("PYSPARK_PYTHON", given.get("spark.pyspark.python", sys.executable))
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._gateway:  # as under spark-submit
         SparkContext._ensure_initialized()
@@ -74,6 +102,20 @@ def start_spark(
         except UserError:
             spark.stop()
             raise
+    return spark
+
+
+def _connect(remote: str, conf: Mapping[str, str]) -> "SparkSession":
+    """A session of Spark Connect."""
+    from pyspark.sql import SparkSession
+
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # for a server on this machine
+    settings = {key: value for key, value in conf.items() if key not in _WHERE_TO_RUN}
+    try:
+        spark = SparkSession.builder.config(map=dict(settings)).remote(remote).getOrCreate()
+    except Exception as error:
+        raise UserError(f"Spark Connect did not start: {root_cause(error)}") from None
+    check_executors(spark)
     return spark
 
 
@@ -102,7 +144,7 @@ def check_executors(spark: "SparkSession") -> None:
         "spark.pyspark.python, or ship it with what `sspc pack` builds"
     )
     try:
-        [theirs] = spark.sparkContext.parallelize([0], 1).map(version).collect()
+        [theirs] = spark_engine(spark).run_tasks(version, 1)
     except (Py4JJavaError, PySparkException) as error:
         raise UserError(f"the executors cannot run sspc: {root_cause(error)}. {remedy}") from None
     finally:

@@ -1,12 +1,13 @@
 """Folders of Parquet and text: on this machine, or on any file system that Spark has."""
 
-import os
 import re
 import shutil
+import sys
 import tempfile
 from abc import ABC, abstractmethod
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sspc_spark.engine.rows import GetSpark, LocalRows, Rows, SparkRows
+from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
 
@@ -60,7 +62,14 @@ class Folder(ABC):
         """The size in bytes of each file or link below, by its path from here, with slashes."""
 
     @abstractmethod
-    def read_text(self, name: str) -> str: ...
+    def size(self, name: str = "") -> int:
+        """Of a file, in bytes."""
+
+    @abstractmethod
+    def read_bytes(self, name: str = "", start: int = 0, most: int = sys.maxsize) -> bytes: ...
+
+    def read_text(self, name: str) -> str:
+        return self.read_bytes(name).decode()
 
     @abstractmethod
     def write_text(self, name: str, text: str) -> None:
@@ -72,6 +81,10 @@ class Folder(ABC):
     @abstractmethod
     def move_to(self, target: "Folder") -> None:
         """Rename to a place that is free, such that the JSON files in it appear last."""
+
+    def is_shared(self) -> bool:
+        """Whether every executor sees this folder."""
+        return True
 
     def read_rows(self, name: str) -> Rows:
         return SparkRows(self.get_spark().read.parquet(glob_escaped(self.child(name).uri)))
@@ -133,8 +146,13 @@ class LocalFolder(Folder):
         found = [path for path in self.path.rglob("*") if path.is_symlink() or not path.is_dir()]
         return {path.relative_to(self.path).as_posix(): path.lstat().st_size for path in found}
 
-    def read_text(self, name: str) -> str:
-        return (self.path / name).read_text(encoding="utf-8")
+    def size(self, name: str = "") -> int:
+        return (self.path / name).stat().st_size
+
+    def read_bytes(self, name: str = "", start: int = 0, most: int = sys.maxsize) -> bytes:
+        with (self.path / name).open("rb") as file:
+            file.seek(start)
+            return file.read(min(most, self.size(name)))
 
     def write_text(self, name: str, text: str) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -166,26 +184,28 @@ class LocalFolder(Folder):
 
     def write_rows(self, name: str, rows: Rows) -> Rows:
         if not isinstance(rows, LocalRows):
-            self._require_shared()
+            if not self.is_shared():  # or Spark would write on other disks, and report success
+                raise UserError(
+                    "--output is on the driver's own disk, which some executors cannot see: name "
+                    "a folder that every machine mounts, or an s3a:// or hdfs:// URI"
+                )
             super().write_rows(name, rows)
             return super().read_rows(name)
         (self.path / name).mkdir(parents=True)
         pq.write_table(rows.table, self.path / name / "part-00000.parquet", row_group_size=2**18)
         return rows
 
-    def _require_shared(self) -> None:
-        """An executor on another disk would write its rows there, and Spark report success."""
-        context = self.get_spark().sparkContext
-        if str(context.master).partition("[")[0] == "local":
-            return
+    def is_shared(self) -> bool:
+        return self._is_seen_by_executors
+
+    @cached_property
+    def _is_seen_by_executors(self) -> bool:
+        engine = spark_engine(self.get_spark())
         self.path.mkdir(parents=True, exist_ok=True)
-        tasks = context.defaultParallelism
         with tempfile.NamedTemporaryFile(dir=self.path, prefix=".", suffix=".part") as sign:
-            seen = context.parallelize([sign.name] * tasks, tasks).map(os.path.exists).collect()
-        if not all(seen):
-            raise UserError(
-                "--output is on the driver's own disk, which some executors cannot see: name a "
-                "folder that every machine mounts, or an s3a:// or hdfs:// URI"
+            path = Path(sign.name)
+            return engine.shares_disk or all(
+                engine.run_tasks(lambda _: path.exists(), engine.slots)
             )
 
 
@@ -247,9 +267,15 @@ class HadoopFolder(Folder):
                 sizes[name] = status.getLen()
         return sizes
 
-    def read_text(self, name: str) -> str:
+    def size(self, name: str = "") -> int:
+        return self._files.getFileStatus(self._path(name)).getLen()
+
+    def read_bytes(self, name: str = "", start: int = 0, most: int = sys.maxsize) -> bytes:
+        jvm: Any = self.get_spark().sparkContext._jvm
+        length = min(most, self.size(name) - start)
         with closing(self._files.open(self._path(name))) as stream:
-            return bytes(stream.readAllBytes()).decode()
+            stream.seek(start)
+            return bytes(jvm.org.apache.commons.io.IOUtils.toByteArray(stream, length))
 
     def write_text(self, name: str, text: str) -> None:
         unfinished = self._path(f".{name}.part")

@@ -7,7 +7,8 @@ from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
-from sspc_spark.engine.deadline import deadline
+from sspc_spark.engine.interface import LocalEngine
+from sspc_spark.engine.spark import spark_engine
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel
 from sspc_spark.ml.params import SubspaceParams
@@ -50,12 +51,14 @@ class SubspaceClustering(
         self, dataset: DataFrame, table: Table, density: DensityOptions, is_vector: bool
     ) -> Fitted:
         spark = dataset.sparkSession
-        plan, _ = settle_plan(spark, table, density, self._options(ClusterOptions).plan)
-        if plan == "broadcast":
+        plan, _ = settle_plan(
+            lambda: spark, table, density, self._options(ClusterOptions).plan, True
+        )
+        if plan != "partitioned":
             table = table.brought_here()
-        search = Search(spark, table, scaling_of(table, density.scale), density, Counter())
-        scratch = spark.sparkContext.getCheckpointDir()
-        with deadline(spark, density.time_budget), search.under(plan, scratch) as clustering:
+        engine = LocalEngine() if plan == "local" else spark_engine(spark)
+        search = Search(engine, table, scaling_of(table, density.scale), density, Counter())
+        with engine.deadline(density.time_budget), search.under(plan) as clustering:
             model = density_model(clustering, table.features, density.metric)
             return Fitted.of(model, clusters_table(clustering, table.features), is_vector)
 

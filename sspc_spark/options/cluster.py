@@ -20,7 +20,8 @@ class StoringOptions(Options):
 class ClusterOptions(StoringOptions):
     plan: str = option(
         "auto",
-        "broadcast copies the table to each executor; partitioned spreads its rows",
-        one_of("auto", "broadcast", "partitioned"),
+        "local needs no Spark; broadcast copies the table to each executor; partitioned spreads "
+        "its rows",
+        one_of("auto", "local", "broadcast", "partitioned"),
     )
     dry_run: bool = option(False, "show what would be read and what it would cost", switch)

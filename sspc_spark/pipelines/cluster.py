@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
-from sspc_spark.engine.deadline import deadline
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.options.cluster import ClusterOptions
@@ -14,7 +14,7 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import open_previous
 from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
-from sspc_spark.pipelines.store import SCRATCH, Job, store_run
+from sspc_spark.pipelines.store import Job, store_run
 from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
@@ -54,20 +54,23 @@ def read_input(context: Context, job: ClusterJob, on_spark: bool = False) -> Ite
 
 def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folder) -> Findings:
     """Cluster a table that has been read, and store the run in `folder`."""
-    spark = context.spark(isinstance(table.rows, LocalRows) and job.options.plan != "partitioned")
-    plan, reason = settle_plan(spark, table, job.density, job.options.plan)
+    light = isinstance(table.rows, LocalRows) and job.options.plan != "partitioned"
+    get_spark = partial(context.spark, light)
+    plan, reason = settle_plan(
+        get_spark, table, job.density, job.options.plan, context.expects_spark
+    )
+    engine = context.engine(plan, light)
     counts: Counter[str] = Counter()
-    scratch = folder.child(SCRATCH).child("search").uri
     with ExitStack() as stack:
-        if plan == "broadcast":
+        if plan != "partitioned":
             table = table.brought_here()
         elif isinstance(table.rows, LocalRows):  # too large to hand over through the driver's JVM
             table = stack.enter_context(read_input(context, job, on_spark=True))
         with context.stage("Scaling"):
             scaling = scaling_of(table, job.density.scale)
-        with context.stage("Searching"), deadline(spark, job.density.time_budget):
-            search = Search(spark, table, scaling, job.density, counts)
-            clustering = stack.enter_context(search.under(plan, scratch))
+        with context.stage("Searching"), engine.deadline(job.density.time_budget):
+            search = Search(engine, table, scaling, job.density, counts)
+            clustering = stack.enter_context(search.under(plan))
         settings = job.density.as_json() | job.options.as_json() | job.reading.as_json()
         record = Job(
             input=job.input,

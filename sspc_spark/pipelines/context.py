@@ -2,13 +2,14 @@
 
 import logging
 import shlex
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from sspc_spark.engine.session import start_spark
+from sspc_spark.engine import session
+from sspc_spark.engine.interface import Engine, LocalEngine
+from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.common import CommonOptions
@@ -22,8 +23,9 @@ log = logging.getLogger(__name__)
 
 
 class Context:
-    def __init__(self, common: CommonOptions) -> None:
+    def __init__(self, common: CommonOptions, on_spark: bool = False) -> None:
         self.common = common
+        self._on_spark = on_spark
         self.timings: dict[str, float] = {}
         self._began = time.perf_counter()
         self._session: SparkSession | None = None
@@ -31,15 +33,24 @@ class Context:
 
     def spark(self, light: bool = False) -> "SparkSession":
         """The session of the calling program if it has one, else one that `close` will stop."""
-        if self._session is None and "pyspark.sql" in sys.modules:
-            self._session = sys.modules["pyspark.sql"].SparkSession.getActiveSession()
+        self._session = self._session or session.active_session()
         if self._session is None:
             with self.stage("Starting Spark"):
                 conf = dict(setting.split("=", 1) for setting in self.common.conf)
                 master, verbose = self.common.master, self.common.verbose
-                self._session = start_spark(master, conf, light=light, verbose=verbose)
+                self._session = session.start_spark(master, conf, light=light, verbose=verbose)
             self._owns_session = True
         return self._session
+
+    @property
+    def expects_spark(self) -> bool:
+        """Whether Spark is running or asked for. If not, small work starts no JVM."""
+        keys = {setting.partition("=")[0] for setting in self.common.conf}
+        is_asked = self._on_spark or self.common.master or keys & {"spark.master", "spark.remote"}
+        return bool(is_asked or self._session or session.spark_is_expected())
+
+    def engine(self, plan: str, light: bool = False) -> Engine:
+        return LocalEngine() if plan == "local" else spark_engine(self.spark(light))
 
     def output(self) -> Folder:
         if self.common.output is None:

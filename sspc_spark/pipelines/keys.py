@@ -92,7 +92,6 @@ def handed_down(
     context: Context, table: Table, tables: tuple[Rows, Rows], identity: str, previous: Run
 ) -> Keys:
     """The keys for a run's `tables`, its clusters and members, given the run before it."""
-    from sspc_spark.engine.cogroup import row_count
     from sspc_spark.pipelines.succession import successors
 
     links = {link.now: link for link in successors(context, table, *tables, previous)}
@@ -100,7 +99,7 @@ def handed_down(
     old = earlier["key"].to_pylist()
     changes: list[tuple[Any, ...]] = [
         (old[link.then], "kept", *link) if (link := links.get(at)) else (key, "new", at, None, None)
-        for at, key in enumerate(new_keys(identity, np.arange(row_count(tables[0]))).to_pylist())
+        for at, key in enumerate(new_keys(identity, np.arange(tables[0].count())).to_pylist())
     ]
     by_cluster = pa.array([key for key, *_ in changes], pa.string())
     continued = {link.then for link in links.values()}

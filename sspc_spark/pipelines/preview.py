@@ -1,8 +1,6 @@
 """`--dry-run`: what the cluster job would read and what it would cost. Nothing is written."""
 
 from sspc_spark.compute.threads import usable_cores
-from sspc_spark.engine.broadcast import SparkSpread
-from sspc_spark.engine.rows import SparkRows
 from sspc_spark.pipelines.cluster import ClusterJob, read_input
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.searching import scaling_of, settle_plan
@@ -14,9 +12,9 @@ def preview(context: Context, job: ClusterJob) -> Preview:
     job.density.require_density()
     with read_input(context, job) as table:
         slots, notes = usable_cores(), list(table.notes)
-        if isinstance(table.rows, SparkRows) or context.common.master:
-            slots = SparkSpread(context.spark()).slots
-            reason = settle_plan(context.spark(), table, job.density, job.options.plan)[1]
+        if context.expects_spark:
+            plan, reason = settle_plan(context.spark, table, job.density, job.options.plan, True)
+            slots = context.engine(plan).slots
             notes += [reason] if reason else []
         with context.stage("Predicting the cost"):
             scaled = scaling_of(table, job.density.scale).over(table)

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from sspc_spark.engine.cogroup import Sides, cogroup, row_count
+from sspc_spark.engine.cogroup import Sides, cogroup
 from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.coefficients import (
     RowScores,
@@ -22,7 +22,7 @@ from sspc_spark.reading.table import ID, LABEL
 def scored_rows(coefficients: Rows, labelled: Rows, class_names: pa.Array) -> Rows:
     """`id`, `preserving` and `error`, for each labelled row with a weight on a labelled row."""
     id_type = labelled.schema.field(ID).type
-    size = row_count(coefficients) + row_count(labelled)
+    size = coefficients.count() + labelled.count()
     flipped = pa.schema({ID: id_type, "represented": id_type, "weight": pa.float64()})
     drawn = pa.schema({ID: id_type, "drawn_from": pa.int32(), "weight": pa.float64()})
     scored = pa.schema({ID: id_type, "preserving": pa.bool_(), "error": pa.float64()})

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sspc_spark.engine.cogroup import kept
 from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
@@ -110,7 +109,7 @@ def _judge(context: Context, run: Run, job: ScoreJob, stack: ExitStack) -> list[
             verdicts.append(_against_labels(blocks))
             if run.manifest["search"] == "sparse":
                 by_row = scored_rows(run.rows("coefficients"), everyone, blocks.census.classes)
-                by_row = stack.enter_context(kept(by_row))
+                by_row = stack.enter_context(by_row.kept())
                 verdicts.append(_Verdict(representation_measures(by_row), {"rows": by_row}))
     return verdicts
 

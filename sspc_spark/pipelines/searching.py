@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sspc_spark.engine.broadcast import SparkSpread
-from sspc_spark.engine.plans import check_broadcast, choose_plan
+from sspc_spark.engine.interface import Engine
+from sspc_spark.engine.plans import check_broadcast, choose_plan, fits_here
+from sspc_spark.engine.rows import GetSpark
+from sspc_spark.engine.spark import SparkEngine, spark_engine
 from sspc_spark.model.scaling import Scaling, fit_scaling
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.table import ItemLayout, Table
@@ -21,9 +22,6 @@ from sspc_spark.runs.clustering import (
 )
 from sspc_spark.search.registry import find_clusters, named_queries
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
 
 def scaling_of(table: Table, kind: str) -> Scaling:
     if isinstance(table.layout, ItemLayout) and kind in ("robust", "range"):
@@ -33,13 +31,15 @@ def scaling_of(table: Table, kind: str) -> Scaling:
 
 
 def settle_plan(
-    spark: "SparkSession", table: Table, density: DensityOptions, asked: str
+    get_spark: GetSpark, table: Table, density: DensityOptions, asked: str, expects_spark: bool
 ) -> tuple[str, str | None]:
-    """The plan to run, and a sentence on why if it was left to us."""
+    """The plan to run, and a sentence on why if Spark is used and the choice was left to us."""
     if asked == "auto":
-        return choose_plan(spark, table, density)
+        if not expects_spark and fits_here(table, density.kind == "exhaustive"):
+            return "local", None
+        return choose_plan(spark_engine(get_spark()), table, density)
     if asked == "broadcast":
-        check_broadcast(spark, table)
+        check_broadcast(spark_engine(get_spark()), table)
     return asked, None
 
 
@@ -47,34 +47,35 @@ def settle_plan(
 class Search:
     """One search of one table, which either plan can run."""
 
-    spark: "SparkSession"
+    engine: Engine
     table: Table
     scaling: Scaling
     options: DensityOptions
     counts: Counter[str]
 
     @contextmanager
-    def under(self, plan: str, scratch: str | None) -> Iterator[Clustering]:
+    def under(self, plan: str) -> Iterator[Clustering]:
         """The result, whose rows can be used until the block ends."""
-        if plan == "broadcast":
+        if plan != "partitioned":
             yield self._broadcast()
         else:
-            with self._partitioned(scratch) as clustering:
+            with self._partitioned() as clustering:
                 yield clustering
 
     def _broadcast(self) -> Clustering:
         table = self.table.brought_here()
         scaled = self.scaling.over(table)
-        with closing(SparkSpread(self.spark)) as spread:
+        with closing(self.engine) as spread:
             clusters = find_clusters(scaled, table.features, self.options, spread, self.counts)
         return from_clusters(table, self.scaling, clusters)
 
     @contextmanager
-    def _partitioned(self, scratch: str | None) -> Iterator[Clustering]:
+    def _partitioned(self) -> Iterator[Clustering]:
         from sspc_spark.engine.partitioned.plan import PartitionedPlan
 
         table, options, profiles = self.table, self.options, None
-        with PartitionedPlan(self.spark, table, self.scaling, options.metric, scratch) as plan:
+        assert isinstance(self.engine, SparkEngine)
+        with PartitionedPlan(self.engine.spark, table, self.scaling, options.metric) as plan:
             if options.kind == "concise":
                 from sspc_spark.search.concise.search import concise_search
 

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import Block
-from sspc_spark.engine.broadcast import SparkSpread
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.options.cluster import StoringOptions
@@ -56,8 +55,9 @@ def run_sparse(context: Context, job: SparseJob) -> Findings:
 
 
 def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folder) -> Findings:
-    spark = context.spark(isinstance(table.rows, LocalRows))
-    with context.stage("Fitting"), closing(SparkSpread(spark)) as spread:
+    plan = "broadcast" if context.expects_spark else "local"
+    engine = context.engine(plan, light=isinstance(table.rows, LocalRows))
+    with context.stage("Fitting"), closing(engine) as spread:
         fitted = fit(table, job.options, spread)
     for warning in fitted.warnings:
         log.warning(warning)

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from sspc_spark import __version__
-from sspc_spark.engine.cogroup import kept
+from sspc_spark.engine.packed_rows import PackedRows
 from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
@@ -24,7 +24,6 @@ from sspc_spark.runs.extents import clusters_table
 from sspc_spark.runs.members import labels_table, members_table
 from sspc_spark.runs.model import density_model, write_model
 from sspc_spark.runs.opening import FORMAT, MANIFEST, Run, write_json
-from sspc_spark.runs.packed import PackedRows
 from sspc_spark.runs.survey import TOP_CLUSTERS, Survey, survey
 
 SCRATCH = "scratch"  # in the folder being written; removed before the run is finished
@@ -53,7 +52,7 @@ def store_run(
     with context.stage("Storing"), ExitStack() as stack:
         clustering = clustering.with_primary()
         if isinstance(clustering.rows, PackedRows):  # read five times, so made once
-            stack.enter_context(kept(clustering.rows.packs))
+            stack.enter_context(clustering.rows.kept())
         elif isinstance(clustering.rows, SparkRows):
             joined = folder.child(SCRATCH).write_rows("clustered", clustering.rows)
             clustering = replace(clustering, rows=joined)
@@ -87,7 +86,7 @@ def _store_clusters(
     """Write the first of `tables`, clusters and members, with keys, and record those in the job."""
     keys = Keys(run_identity(table, job.settings, job.previous))
     # Only if read twice: a cached table keeps all its shuffle's partitions, each a Python task.
-    with nullcontext(tables[0]) if job.previous is None else kept(tables[0]) as unkeyed:
+    with nullcontext(tables[0]) if job.previous is None else tables[0].kept() as unkeyed:
         if job.previous is not None:
             keys = handed_down(context, table, tables, keys.identity, job.previous)
         clusters = folder.write_rows("clusters", keys.added_to(unkeyed))

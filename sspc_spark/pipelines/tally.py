@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from sspc_spark.engine.cogroup import Sides, cogroup, in_fewer_tasks, kept, row_count
+from sspc_spark.engine.cogroup import Sides, cogroup, in_fewer_tasks
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.measures.counts import Memberships, added
@@ -65,8 +65,8 @@ def membership_blocks(
     sides = {"members": members.select([ID, "cluster", *flags]), "everyone": everyone}
     if truth is not None:
         sides["truth"] = truth
-    size = size or sum(map(row_count, sides.values()))
-    with kept(cogroup(sides, _pack, _BLOCKS, size)) as packed:
+    size = size or sum(rows.count() for rows in sides.values())
+    with cogroup(sides, _pack, _BLOCKS, size).kept() as packed:
         blocks = in_fewer_tasks(packed)
         census = _fold(blocks, "census", pickle.loads, _merge_census)
         if len(census.classes) > MAX_CLASSES:

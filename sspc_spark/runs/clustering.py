@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.packed_rows import PackedRows
+from sspc_spark.engine.packing import PACKED, modest_batches, packed
 from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
 from sspc_spark.model.clusters import Cluster, Subspace
 from sspc_spark.model.cores import used_columns
 from sspc_spark.model.primary import Memberships, memberships_of, primary_clusters, profiles_of
 from sspc_spark.model.scaling import Scaling
 from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
-from sspc_spark.runs.packed import PACKED, PackedRows, packed
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -32,7 +33,6 @@ PRIMARY = "primary"
 
 _OWN_ID = "own_id"
 _COLUMNS_A_ROW = 4  # a wider row weighs as several when tasks are sized
-_PACK_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def from_members(table: Table, definitions: Definitions, members: "DataFrame") -
 def _joined(definitions: Definitions, sides: Sides) -> pa.Table:
     rows = sides["rows"].rename_columns([KEY, ID, *sides["rows"].column_names[2:]])
     if not rows.num_rows:
-        return packed([])
+        return PACKED.empty_table()
     rows = rows.take(np.argsort(rows[KEY].to_numpy(), kind="stable"))
     key, *entries = (sides["members"][n].to_numpy() for n in (ID, "cluster", "subspace", "core"))
     order = np.lexsort((entries[0], key))
@@ -144,8 +144,8 @@ def _joined(definitions: Definitions, sides: Sides) -> pa.Table:
     lists = lists_by_row(len(rows), row, *(entry[order] for entry in entries))
     for field, values in zip(LISTS, lists, strict=True):
         rows = rows.append_column(field, values.cast(field.type))
-    batches = rows.to_batches(1 + _PACK_BYTES * len(rows) // rows.nbytes)
-    return packed(_by_slice(definitions, _with_primary, batch) for batch in batches if len(batch))
+    batches = (_by_slice(definitions, _with_primary, batch) for batch in modest_batches(rows))
+    return pa.Table.from_batches(packed(batches), PACKED)
 
 
 def from_labels(table: Table, label: Callable[[pa.RecordBatch], np.ndarray]) -> Clustering:

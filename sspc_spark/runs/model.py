@@ -68,7 +68,7 @@ class DensityModel:
             elif isinstance(self.cores, SparkRows):
                 # By content, which no second reading can change. Equal rows count once.
                 chosen = self.cores.data.where(f"pmod(xxhash64(`values`), {count}) = {piece}")
-                table = chosen.distinct().toArrow()
+                table = SparkRows(chosen.distinct()).collect()
             else:
                 table = self.cores.collect()
                 table = table.take(np.arange(piece, table.num_rows, count))

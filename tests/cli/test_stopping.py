@@ -37,7 +37,9 @@ def start(flags, **settings):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_the_search(earlier, number):
-    process = start("--search exhaustive --eps 35 --tau 20", start_new_session=True)
+    process = start(
+        "--search exhaustive --eps 35 --tau 20 --plan broadcast", start_new_session=True
+    )
     while sum("python" in child.name() for child in process.children(recursive=True)) < 2:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.1)

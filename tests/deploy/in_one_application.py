@@ -11,8 +11,8 @@ from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 
-from sspc_spark.engine.broadcast import SparkSpread
 from sspc_spark.engine.session import start_spark
+from sspc_spark.engine.spark import spark_engine
 
 
 def look_around(shared, item):
@@ -51,5 +51,5 @@ if __name__ == "__main__":
             spark.sql(step)
         else:
             outcomes[name] = outcome(step)
-    record.write_text(json.dumps([outcomes, SparkSpread(spark)(look_around, None, [0, 1])]))
+    record.write_text(json.dumps([outcomes, spark_engine(spark)(look_around, None, [0, 1])]))
     spark.stop()

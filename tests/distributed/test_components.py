@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import coo_array, csgraph
 
-from sspc_spark.engine.checkpoints import Checkpoints
 from sspc_spark.engine.components import connected_components
+from sspc_spark.engine.pinning import Pins, scratch_in
+from sspc_spark.engine.storage import folder_at
 from tests.partitioned import cached_tables, settings
 
 NODES = 1600
@@ -33,12 +34,12 @@ def test_components_are_scipys(spark, tmp_path, in_one_task, on_disk, adaptive):
     ids = np.r_[-(2**63), np.arange(NODES - 2) * 2**50, 2**63 - 1]
     frame = spark.createDataFrame(pa.table(list(ids[edges.T]), ["src", "dst"]))
     cached = cached_tables(spark)
-    checkpoints = Checkpoints(spark, tmp_path.as_uri() if on_disk else None)
-    with settings(spark, {"spark.sql.adaptive.enabled": adaptive}):
-        found = connected_components(frame, checkpoints, in_one_task)
+    pins, scratch = Pins(), folder_at(str(tmp_path / "s"), lambda: spark) if on_disk else None
+    with settings(spark, {"spark.sql.adaptive.enabled": adaptive}), scratch_in(scratch):
+        found = connected_components(frame, pins, in_one_task)
         nodes, labels = (column.to_numpy() for column in found.labels.toArrow().columns)
-    assert any(tmp_path.iterdir()) == (on_disk and found.rounds > 0)
-    checkpoints.close()
+        assert any(tmp_path.iterdir()) == (on_disk and found.rounds > 0)
+        pins.release()
 
     graph = coo_array((np.ones(len(edges)), edges.T), shape=(NODES, NODES))
     used = np.unique(edges)
@@ -51,16 +52,7 @@ def test_components_are_scipys(spark, tmp_path, in_one_task, on_disk, adaptive):
 
 
 def test_a_graph_with_no_edges(spark):
-    checkpoints = Checkpoints(spark, None)
+    pins = Pins()
     nothing = spark.range(0).selectExpr("id as src", "id as dst")
-    assert connected_components(nothing, checkpoints).labels.collect() == []
-    checkpoints.close()
-
-
-@pytest.mark.parametrize("on_disk", [True, False])
-def test_a_cut_table_has_a_plan_of_one_step(spark, tmp_path, on_disk):
-    checkpoints = Checkpoints(spark, str(tmp_path) if on_disk else None)
-    frame = checkpoints.cut(spark.range(5).join(spark.range(3), "id").distinct())
-    assert frame._jdf.queryExecution().analyzed().children().size() == 0
-    assert sorted(row.id for row in frame.collect()) == [0, 1, 2]
-    checkpoints.close()
+    assert connected_components(nothing, pins).labels.collect() == []
+    pins.release()

@@ -152,7 +152,7 @@ def test_ids_hold_still_in_a_frame_that_is_shuffled_anew_at_each_use(spark, id, 
     changes = {"spark.sql.adaptive.enabled": adaptive, BLOCK_ROWS_SETTING: 1200}
     with settings(spark, changes):
         table = table_from_frame(frame.drop("lot"), ReadingOptions(id=id, columns=["x", "y"]))
-        with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean", None) as plan:
+        with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean") as plan:
             members = plan.every_cluster([Query(Subspace((0, 1), 1, 4), 1)]).members
             joined = members.join(table.rows.frame(spark), "key").groupBy("cluster")
             found = joined.agg(F.count("*"), F.min("f0") == F.max("f0")).collect()

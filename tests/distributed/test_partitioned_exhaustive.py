@@ -35,9 +35,9 @@ def by_definition(values, eps, tau, min_size, redundancy):
     return sorted(kept, key=lambda c: (-len(c[2]) * len(c[0].columns), c[0].columns, c[2][0]))
 
 
-def search(spark, values, block_rows=1000, scratch=None, **options):
+def search(spark, values, block_rows=1000, **options):
     counts = Counter()
-    with planned(spark, values, block_rows, scratch=scratch) as plan:
+    with planned(spark, values, block_rows) as plan:
         found = partitioned_exhaustive(plan, DensityOptions(search="exhaustive", **options), counts)
         return clusters_of(found), counts
 
@@ -67,7 +67,7 @@ def test_looking_ahead_skips_no_cluster(spark, tmp_path, monkeypatch):
     values = np.zeros((10, 5))
     values[5:, 1] = 10
     values[5:, 2:] = 10 * np.arange(1, 6)[:, None]
-    found, _ = search(spark, values, scratch=str(tmp_path), eps=1, tau=2, min_size=1)
+    found, _ = search(spark, values, eps=1, tau=2, min_size=1)
     assert [subspace.columns for subspace, _, _ in found] == [(0, 1, 2, 3, 4), (0, 1)]
     assert found == by_definition(values, 1, 2, 1, 0.1)
     assert not any(tmp_path.iterdir())

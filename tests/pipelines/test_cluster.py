@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import time
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,6 @@ from sklearn.cluster import DBSCAN
 
 from benchmarks.generators import planted
 from sspc_spark import SubspaceClustering
-from sspc_spark.engine.deadline import deadline
-from sspc_spark.errors import BudgetError
 from sspc_spark.model.scaling import Scaling
 
 SEARCHES = {
@@ -30,7 +27,7 @@ def table(tmp_path):
     return frame
 
 
-@pytest.mark.parametrize("plan", ["broadcast", "partitioned"])
+@pytest.mark.parametrize("plan", ["local", "broadcast", "partitioned"])
 @pytest.mark.parametrize("search", SEARCHES)
 def test_the_run_holds_the_estimators_clusters(sspc, tmp_path, table, search, plan):
     flags = [word for name, value in SEARCHES[search].items() for word in (f"--{name}", value)]
@@ -78,7 +75,7 @@ def test_a_stored_run_can_be_checked_with_dbscan_and_repeated(sspc, tmp_path, ta
     assert pd.read_parquet(run / "members").equals(members)
 
 
-@pytest.mark.parametrize("plan", ["broadcast", "partitioned"])
+@pytest.mark.parametrize("plan", ["local", "broadcast", "partitioned"])
 def test_an_empty_result_is_a_run(sspc, tmp_path, table, plan):
     run = tmp_path / "run"
     flags = "--subspace", "a,b", "--eps", "1e-9", "--tau", 5, "--plan", plan
@@ -97,11 +94,6 @@ def test_a_dry_run_predicts_and_writes_nothing(sspc, tmp_path, table, flags):
     status, out, _ = sspc(*words, *flags.split())
     assert status == 0 and "600 rows, 6 features" in out and "within the --time-budget" in out
     assert not (tmp_path / "run").exists()
-
-
-def test_work_that_outlasts_the_budget_is_stopped(spark):
-    with pytest.raises(BudgetError, match="--time-budget 2s"), deadline(spark, 0.5):
-        spark.sparkContext.parallelize([20], 1).map(time.sleep).collect()
 
 
 def test_the_demo_finds_the_cultivars(sspc, tmp_path):

@@ -31,7 +31,7 @@ def partitioned_exhaustive(
     if not candidates:
         return plan.members([])
     solved = Solution.of_all(survey.solutions)
-    every = plan.checkpoints.keep(solved.clusters())
+    every = plan.pins.snapshot(solved.clusters())
     number_of = {query.subspace.columns: number for number, query in solved.queries.items()}
     wanted = {number_of[columns]: solved.queries[number_of[columns]] for columns in candidates}
     reported = Solution(wanted, solved.parts)
@@ -47,7 +47,7 @@ def partitioned_exhaustive(
         witnesses = broadcast_if_few(_witnesses(every, links), seen * max(map(len, number_of)))
         redundant = _redundant(solved.parts, every, witnesses, share)
         clusters = clusters.join(redundant, "component", "anti")
-    found, kept = reported.ranked(clusters, plan.checkpoints)
+    found, kept = reported.ranked(clusters, plan.pins)
     if counts is not None:
         counts["dropped_as_redundant"] += seen - kept
     return found

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyspark import Accumulator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sspc_spark.engine.packing import addresses, shuffled
 from sspc_spark.engine.rows import Batches, SparkRows
 
 PARCEL_BYTES = 2**21
 _VISITOR_BYTES = 2**25  # held by a task at one time, beside its own blocks
 
-_ENVELOPES = pa.schema({"bin": pa.int32(), "kind": pa.int32(), "parcel": pa.binary()})
+_ENVELOPES = pa.schema({"address": pa.int32(), "kind": pa.int32(), "parcel": pa.binary()})
 
 
 class Kind(IntEnum):
@@ -99,33 +99,30 @@ def _joined(held: dict[int, list[Parcel]]) -> Iterator[tuple[int, Arrays]]:
         yield block, arrays
 
 
-class Post(NamedTuple):
-    bin_of: dict[int, int]
-    visits: Accumulator  # rows that went to another block, for the run's record
-
-
 @dataclass(frozen=True)
 class Mail:
     """Parcels in a DataFrame."""
 
     envelopes: DataFrame
-    post: Post
+    bin_of: dict[int, int]  # block: the task that holds it
 
     @classmethod
-    def posted(cls, rows: SparkRows, send: Callable[[Batches], Parcels], post: Post) -> "Mail":
-        sealed = rows.map_partitions(lambda batches: _sealed(send(batches), post), _ENVELOPES)
-        return cls(sealed.data, post)
+    def posted(
+        cls, rows: SparkRows, send: Callable[[Batches], Parcels], bin_of: dict[int, int]
+    ) -> "Mail":
+        sealed = rows.map_partitions(lambda batches: _sealed(send(batches), bin_of), _ENVELOPES)
+        return cls(sealed.data, bin_of)
 
     def delivered(self) -> "Mail":
         """Each bin's parcels in a partition of their own, in order of kind."""
-        shuffled = self.envelopes.repartitionById(max(self.post.bin_of.values()) + 1, "bin")
-        return Mail(shuffled.sortWithinPartitions("kind"), self.post)
+        moved = shuffled(self.envelopes, max(self.bin_of.values()) + 1)
+        return Mail(moved.sortWithinPartitions("kind"), self.bin_of)
 
     def only(self, *kinds: Kind) -> "Mail":
-        return Mail(self.envelopes.where(F.col("kind").isin(*map(int, kinds))), self.post)
+        return Mail(self.envelopes.where(F.col("kind").isin(*map(int, kinds))), self.bin_of)
 
     def then(self, step: Step) -> "Mail":
-        return self.posted(SparkRows(self.envelopes), lambda sent: step(_opened(sent)), self.post)
+        return self.posted(SparkRows(self.envelopes), lambda sent: step(_opened(sent)), self.bin_of)
 
     def unpacked(self, unpack: Callable[[Parcels], Batches], schema: pa.Schema) -> DataFrame:
         rows = SparkRows(self.envelopes)
@@ -135,13 +132,12 @@ class Mail:
         return [pickle.loads(row.parcel) for row in self.envelopes.collect()]
 
 
-def _sealed(parcels: Parcels, post: Post) -> Batches:
+def _sealed(parcels: Parcels, bin_of: dict[int, int]) -> Batches:
+    address = addresses(max(bin_of.values()) + 1).tolist()
     held: list[tuple[int, int, bytes]] = []
     size = 0
     for parcel in parcels:
-        if parcel.kind == Kind.VISITORS:
-            post.visits.add(len(parcel.content[0]))
-        held.append((post.bin_of[parcel.block], int(parcel.kind), pickle.dumps(parcel, 5)))
+        held.append((address[bin_of[parcel.block]], int(parcel.kind), pickle.dumps(parcel, 5)))
         size += len(held[-1][2])
         if size >= PARCEL_BYTES:
             yield pa.record_batch(list(zip(*held, strict=True)), _ENVELOPES)

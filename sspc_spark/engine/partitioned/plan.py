@@ -11,15 +11,15 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from sspc_spark.compute.source import Block
-from sspc_spark.engine.broadcast import SparkSpread
-from sspc_spark.engine.checkpoints import Checkpoints
 from sspc_spark.engine.partitioned.layout import BLOCK_ROWS, Room, Sample, lay_out, row_limit
-from sspc_spark.engine.partitioned.mail import Mail, Post
+from sspc_spark.engine.partitioned.mail import Mail
 from sspc_spark.engine.partitioned.routing import Reader, route
 from sspc_spark.engine.partitioned.solution import Found, Solution, corners, numbers
 from sspc_spark.engine.partitioned.solve import solve
 from sspc_spark.engine.partitioned.steps import Job
+from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import SparkRows
+from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 from sspc_spark.model.scaling import Scaling
 from sspc_spark.options.values import whole_number
@@ -37,10 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class PartitionedPlan:
-    """A `density.plan.Plan`. The DataFrames that it returns are valid until it is closed.
-
-    `scratch_uri` is a folder that all executors can reach, or None to write no files.
-    """
+    """A `density.plan.Plan`. The DataFrames that it returns are valid until it is closed."""
 
     def __init__(
         self,
@@ -48,13 +45,12 @@ class PartitionedPlan:
         table: Table,
         scaling: Scaling,
         metric: str,
-        scratch_uri: str | None,
     ) -> None:
         self.source = scaling.over(table)
-        self.spread = SparkSpread(spark)
+        self.spread = spark_engine(spark)
         self.metric = metric
-        self.checkpoints = Checkpoints(spark, scratch_uri)
-        self.work: Counter[str] = Counter()  # blocks, visits, edges between pieces, rounds
+        self.pins = Pins()
+        self.work: Counter[str] = Counter()  # blocks, edges between pieces, rounds
         self._spark = spark
         self._table = table
         self._scaling = scaling
@@ -69,7 +65,7 @@ class PartitionedPlan:
 
     def __exit__(self, *_: object) -> None:
         self.spread.close()
-        self.checkpoints.close()
+        self.pins.release()
 
     def solve(self, queries: Sequence[Query], watched: np.ndarray = _NOBODY) -> Solution:
         """All the queries' clusters, from one pass over the table."""
@@ -82,10 +78,9 @@ class PartitionedPlan:
         log.info("Clustering %d subspaces in %d blocks", len(queries), len(layout.bin_of))
         reader = Reader(self._table.layout, self._scaling, columns)
         needed = SparkRows(self._frame.select(*reader.fields))
-        post = Post(layout.bin_of, self._spark.sparkContext.accumulator(0))
-        routed = Mail.posted(needed, partial(route, reader, layout.tilings), post)
+        routed = Mail.posted(needed, partial(route, reader, layout.tilings), layout.bin_of)
         job = Job(layout, self.metric, np.unique(watched))
-        parts = solve(job, routed, self.checkpoints, self.work)
+        parts = solve(job, routed, self.pins, self.work)
         return Solution({tiling.blocks.start: tiling.query for tiling in layout.tilings}, parts)
 
     def every_cluster(self, queries: Sequence[Query], counts: Counter[str] | None = None) -> Found:
@@ -94,7 +89,7 @@ class PartitionedPlan:
         if not queries:
             return self.members([])
         solution = self.solve(queries)
-        return solution.ranked(solution.clusters(), self.checkpoints)[0]
+        return solution.ranked(solution.clusters(), self.pins)[0]
 
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         if not queries:
@@ -103,7 +98,8 @@ class PartitionedPlan:
         self._solutions.append(solution)
         size = F.sum(F.size("keys")).alias("size")
         lists = [F.flatten(F.collect_list(n)).alias(n) for n in ("watched_rows", "watched_cores")]
-        clusters = solution.clusters(size, *corners(), *lists).toArrow().sort_by("first_core")
+        clusters = SparkRows(solution.clusters(size, *corners(), *lists)).collect()
+        clusters = clusters.sort_by("first_core")
         found: dict[int, list[Outline]] = {number: [] for number in solution.queries}
         totals = clusters.select(["query", "component", "first_core", "size", "cores"]).to_pylist()
         arrays = (clusters[name] for name in ("low", "high", "watched_rows", "watched_cores"))
@@ -144,8 +140,8 @@ class PartitionedPlan:
             1.0, min(max(wanted, _SMALLEST_SAMPLE), _MOST_SAMPLE_CELLS / len(columns)) / rows
         )
         reader = Reader(self._table.layout, self._scaling, columns)
-        drawn = self._frame.select(*reader.fields).sample(fraction=share, seed=0).toArrow()
-        blocks = reader.blocks(iter(drawn.to_batches()))
+        drawn = self._frame.select(*reader.fields).sample(fraction=share, seed=0)
+        blocks = reader.blocks(iter(SparkRows(drawn).collect().to_batches()))
         keys, values = map(np.concatenate, zip(*blocks, strict=True))
         self._sample = Sample(Block(keys, values), columns, rows / len(keys))
         return self._sample

@@ -9,7 +9,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.engine.checkpoints import Checkpoints
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import lookup_frame
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.search.plan import Query
 
@@ -31,7 +32,7 @@ class Solution(NamedTuple):
     @classmethod
     def of_all(cls, solutions: Sequence["Solution"]) -> "Solution":
         queries = {n: query for solution in solutions for n, query in solution.queries.items()}
-        return cls(queries, reduce(DataFrame.unionByName, (one.parts for one in solutions)))
+        return cls(queries, reduce(lambda a, b: a.unionByName(b), (one.parts for one in solutions)))
 
     def clusters(self, *more: Column) -> DataFrame:
         """component, query, first_core, cores and `more`, for those with enough cores."""
@@ -60,7 +61,7 @@ class Solution(NamedTuple):
             "key", "cluster", "int(subspace) as subspace", "place < cores as core"
         )
 
-    def ranked(self, clusters: DataFrame, checkpoints: Checkpoints) -> tuple[Found, int]:
+    def ranked(self, clusters: DataFrame, pins: Pins) -> tuple[Found, int]:
         """These clusters by cores × columns, column positions and first core; and their number."""
         subspaces = [query.subspace for query in self.queries.values()]
         place_of = {c: place for place, c in enumerate(sorted({s.columns for s in subspaces}))}
@@ -72,14 +73,14 @@ class Solution(NamedTuple):
         ordered = clusters.join(about, "query").orderBy(
             (F.col("cores") * F.col("width")).desc(), "place", "first_core", "subspace"
         )
-        ranks, count = _numbered(ordered.select("component", "subspace"), checkpoints)
+        ranks, count = _numbered(ordered.select("component", "subspace"), pins)
         return Found(subspaces, self.members(broadcast_if_few(ranks, count))), count
 
 
 def numbers(beside: DataFrame, **columns: Sequence[int]) -> DataFrame:
     """A small table of longs from the driver, to be broadcast in joins."""
     table = pa.table({name: np.array(values, np.int64) for name, values in columns.items()})
-    return F.broadcast(beside.sparkSession.createDataFrame(table))
+    return lookup_frame(beside.sparkSession, table)
 
 
 def broadcast_if_few(frame: DataFrame, most_rows: int) -> DataFrame:
@@ -98,9 +99,9 @@ def corners() -> list[Column]:
     ]
 
 
-def _numbered(ordered: DataFrame, checkpoints: Checkpoints) -> tuple[DataFrame, int]:
+def _numbered(ordered: DataFrame, pins: Pins) -> tuple[DataFrame, int]:
     """Add `cluster`, each row's position, without bringing the rows to one task; count them."""
-    marked = checkpoints.keep(ordered.withColumn("mark", F.monotonically_increasing_id()))
+    marked = pins.snapshot(ordered.withColumn("mark", F.monotonically_increasing_id()))
     marked = marked.withColumn("part", F.shiftright("mark", _PARTITION_SHIFT))
     sizes = sorted(marked.groupBy("part").count().collect())
     parts, counts = np.array(sizes, np.int64).reshape(-1, 2).T

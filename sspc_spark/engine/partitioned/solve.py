@@ -8,32 +8,32 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.engine.checkpoints import Checkpoints
 from sspc_spark.engine.components import connected_components, label_nodes
 from sspc_spark.engine.partitioned import steps
 from sspc_spark.engine.partitioned.layout import Box
 from sspc_spark.engine.partitioned.mail import Kind, Mail, Parcel
 from sspc_spark.engine.partitioned.pieces import PIECES, PIECES_PER_BLOCK, unpack_pieces
 from sspc_spark.engine.partitioned.solution import broadcast_if_few
+from sspc_spark.engine.pinning import Pins
 
 log = logging.getLogger(__name__)
 
 
-def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[str]) -> DataFrame:
+def solve(job: steps.Job, rows: Mail, pins: Pins, work: Counter[str]) -> DataFrame:
     """Kept PIECES, with `component` for `piece`. No key is twice in one component."""
     count_at_home = partial(steps.count_at_home, job)
     if job.layout.whole:
         pieces = rows.delivered().unpacked(lambda sent: unpack_pieces(count_at_home(sent)), PIECES)
-        return checkpoints.keep(pieces.withColumnRenamed("piece", "component"))
+        return pins.snapshot(pieces.withColumnRenamed("piece", "component"))
 
     counted = rows.delivered().then(count_at_home)
     answered = counted.delivered().then(partial(steps.count_for_visitors, job))
     linking = answered.delivered().then(partial(steps.link_at_home, job))
-    linked = Mail(checkpoints.keep(linking.envelopes), rows.post)
+    linked = Mail(pins.snapshot(linking.envelopes), rows.bin_of)
 
     def meet(mail: Mail) -> DataFrame:
         contacts = mail.delivered().unpacked(partial(steps.meet, job), steps.CONTACTS)
-        return checkpoints.keep(contacts)
+        return pins.snapshot(contacts)
 
     mains = linked.only(Kind.MAIN).collect()
     log.info("Linking clusters across blocks")
@@ -44,8 +44,8 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
         meetings.append(meet(linked.only(Kind.RESIDENTS).then(send)))
         work.update(second_meetings=1)
         edges = edges.union(_edges(meetings[1]))
-    components = connected_components(edges, checkpoints)
-    work.update(edges=components.edges[0], rounds=components.rounds, visits=rows.post.visits.value)
+    components = connected_components(edges, pins)
+    work.update(edges=components.edges[0], rounds=components.rounds)
 
     labels = components.labels.withColumnRenamed("node", "piece")
     labels = broadcast_if_few(labels, 2 * components.edges[0])
@@ -56,9 +56,8 @@ def solve(job: steps.Job, rows: Mail, checkpoints: Checkpoints, work: Counter[st
 
     pieces = relabelled(linked.only(Kind.PIECES).unpacked(unpack_pieces, PIECES))
     shared = _shared_borders(relabelled(meetings[0].where("is_border")))
-    parts = checkpoints.keep(pieces.unionByName(shared, allowMissingColumns=True))
-    parts.count()
-    checkpoints.release(components.labels, *reversed(meetings), linked.envelopes)
+    parts = pins.snapshot(pieces.unionByName(shared, allowMissingColumns=True))
+    pins.release(components.labels, *reversed(meetings), linked.envelopes)
     return parts
 
 
@@ -80,7 +79,7 @@ def _shared_borders(contacts: DataFrame) -> DataFrame:
 def _unlinked(job: steps.Job, mains: list[Parcel], edges: DataFrame) -> dict[int, dict[int, Box]]:
     """For each block, the blocks whose main pieces are in reach of its own but not yet linked."""
     between_mains = edges.where(f"src % {PIECES_PER_BLOCK} = 0 and dst % {PIECES_PER_BLOCK} = 0")
-    src, dst = (end.to_numpy() // PIECES_PER_BLOCK for end in between_mains.toArrow().columns)
+    src, dst = np.array(between_mains.collect(), np.int64).reshape(-1, 2).T // PIECES_PER_BLOCK
     group_of = dict(zip(*label_nodes(src, dst), strict=True)) if len(src) else {}
     boxes = {parcel.block: parcel.content for parcel in mains}
     unlinked: dict[int, dict[int, Box]] = defaultdict(dict)

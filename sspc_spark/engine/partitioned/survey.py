@@ -22,7 +22,6 @@ Columns = tuple[int, ...]
 MOST_SUBSPACES = 250_000  # the driver keeps a few numbers for each
 _SUBSPACES_A_JOB = 4096
 _CELLS_A_JOB_AND_SLOT = 100_000_000
-_CELLS_WORTH_FREEING = 50_000_000
 _FASTEST_ROW_SECONDS = 2e-8  # no subspace is clustered faster than this, for each of its rows
 
 
@@ -85,8 +84,6 @@ class Survey:
 
     def _cluster(self, subspaces: list[Columns]) -> None:
         solution = self._plan.solve([self._query(columns) for columns in subspaces])
-        if self._plan.source.count * sum(map(len, subspaces)) >= _CELLS_WORTH_FREEING:
-            solution = solution._replace(parts=self._plan.checkpoints.replace(solution.parts))
         totals = F.count("cores"), F.sum("cores"), F.min("cores"), F.max("cores"), *corners()
         tallies = solution.clusters(*corners()).groupBy("query").agg(*totals).collect()
         self.tallies |= dict.fromkeys(subspaces)

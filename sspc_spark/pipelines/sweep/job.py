@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark import __version__
-from sspc_spark.engine.broadcast import SparkSpread
+from sspc_spark.engine.interface import Engine
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.measures.names import DENSITY_MEASURES
@@ -60,7 +60,7 @@ class _Setup(NamedTuple):
     table: Table
     experiment: Experiment
     pooled_ids: pa.ChunkedArray
-    spread: SparkSpread
+    spread: Engine
 
 
 def run_sweep(
@@ -108,7 +108,9 @@ def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterato
         with context.stage("Sampling"):
             pool, ids = draw_pool(table, sizes, options.trials, job.density.seed, truth)
         light = isinstance(table.rows, LocalRows) and job.options.plan != "partitioned"
-        with closing(SparkSpread(context.spark(light))) as spread:
+        plan = job.options.plan
+        plan = "local" if plan == "auto" and not context.expects_spark else plan
+        with closing(context.engine(plan, light)) as spread:
             experiment = Experiment(
                 pool,
                 table.count,

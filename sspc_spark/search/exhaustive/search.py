@@ -1,10 +1,11 @@
 """The exhaustive search."""
 
+import math
 from collections import Counter
 
 import numpy as np
 
-from sspc_spark.compute.threads import Spread
+from sspc_spark.compute.threads import Spread, time_allowed
 from sspc_spark.model.clusters import Cluster
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.exhaustive.advice import refusal
@@ -14,6 +15,7 @@ from sspc_spark.search.exhaustive.rounds import DoesNotFit, search_in_rounds
 from sspc_spark.search.exhaustive.space import collapse, space_of
 
 
+@time_allowed(math.inf)  # it keeps the budget itself, and then takes time to find what would fit
 def exhaustive_search(
     points: np.ndarray, options: DensityOptions, spread: Spread, counts: Counter | None = None
 ) -> list[Cluster]:
