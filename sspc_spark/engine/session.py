@@ -76,7 +76,7 @@ def start_spark(
     given = {**conf, **({"spark.master": master} if master else {})}
     named = given.get("spark.master", "")
     remote = named if named.startswith("sc://") else given.get("spark.remote")
-    if remote := remote or (not named and os.environ.get("SPARK_REMOTE")):
+    if remote := remote or (None if named else os.environ.get("SPARK_REMOTE")):
         return _connect(remote, conf)
     os.environ.setdefault("PYSPARK_PYTHON", given.get("spark.pyspark.python", sys.executable))
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._gateway:  # as under spark-submit

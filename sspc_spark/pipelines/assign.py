@@ -22,7 +22,6 @@ from sspc_spark.report.assignment import Assignment
 from sspc_spark.runs.clustering import PRIMARY
 from sspc_spark.runs.members import members_table
 from sspc_spark.runs.opening import FORMAT, MANIFEST, Run, open_run, write_json
-from sspc_spark.runs.publishing import publishing
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
         raise UserError(
             f"--output {output} holds a run, which assign never replaces; choose another"
         )
-    with publishing(output, context.common.overwrite, [job.input]) as folder:
+    with context.writing(job.input) as folder:
         with context.stage("Reading"):
             table = read_like(job.input, run.manifest["reading"], job.reading, context.spark)
         try:

@@ -18,7 +18,6 @@ from sspc_spark.pipelines.store import Job, store_run
 from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
-from sspc_spark.runs.publishing import publishing
 from sspc_spark.search.registry import named_queries
 
 
@@ -32,7 +31,7 @@ class ClusterJob:
 
 def run_cluster(context: Context, job: ClusterJob) -> Findings:
     job.density.require_density()
-    with publishing(context.output(), context.common.overwrite, [job.input]) as folder:
+    with context.writing(job.input) as folder:
         open_previous(context, job.options.previous)  # a wrong name is refused before any work
         with read_input(context, job) as table:
             return cluster_table(context, job, table, folder)

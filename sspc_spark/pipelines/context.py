@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 
 from sspc_spark.engine import session
 from sspc_spark.engine.interface import Engine, LocalEngine
+from sspc_spark.engine.pinning import scratch_in
 from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.common import CommonOptions
 from sspc_spark.options.declare import Options, flag_with
 from sspc_spark.redaction import storable
+from sspc_spark.runs.publishing import publishing
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -56,6 +58,15 @@ class Context:
         if self.common.output is None:
             raise UserError("--output is needed: name the folder to write")
         return folder_at(self.common.output, self.spark)
+
+    @contextmanager
+    def writing(self, *inputs: str | None, resumes: bool = False) -> Iterator[Folder]:
+        """The folder that becomes --output if the block succeeds. It has Spark's scratch too."""
+        with (
+            publishing(self.output(), self.common.overwrite, inputs, resumes=resumes) as folder,
+            scratch_in(folder.child("snapshots")),
+        ):
+            yield folder
 
     @property
     def seconds(self) -> float:

@@ -26,7 +26,6 @@ from sspc_spark.pipelines.tally import Blocks, membership_blocks
 from sspc_spark.reading.table import ID, LABEL
 from sspc_spark.reading.truth import TrueCluster, read_truth, truth_rows
 from sspc_spark.runs.opening import Run, open_run, write_json
-from sspc_spark.runs.publishing import publishing
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +57,7 @@ def run_score(context: Context, job: ScoreJob) -> Scores:
     output = _checked_output(context, run)
     with ExitStack() as stack:
         inputs = job.options.data, job.options.truth
-        folder = output and stack.enter_context(
-            publishing(output, context.common.overwrite, inputs)
-        )
+        folder = output and stack.enter_context(context.writing(*inputs))
         verdicts = _judge(context, run, job, stack)
         scores: Scores = dict.fromkeys([*DENSITY_MEASURES, *SPARSE_MEASURES])
         for verdict in verdicts:

@@ -24,7 +24,6 @@ from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
 from sspc_spark.report.findings import Findings
 from sspc_spark.runs.clustering import from_labels
-from sspc_spark.runs.publishing import publishing
 from sspc_spark.runs.sparse_model import write_sparse_model
 from sspc_spark.search.sparse.fit import Fit, fit
 from sspc_spark.search.sparse.model import Model
@@ -44,7 +43,7 @@ class SparseJob:
 
 
 def run_sparse(context: Context, job: SparseJob) -> Findings:
-    with publishing(context.output(), context.common.overwrite, [job.input]) as folder:
+    with context.writing(job.input) as folder:
         open_previous(context, job.storing.previous)  # a wrong name is refused before any work
         with context.stage("Reading"):
             table = read_table(job.input, job.reading, context.spark)

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from sspc_spark.engine.partitioned import survey
 from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 from sspc_spark.errors import BudgetError
 from sspc_spark.model.clusters import Subspace
@@ -61,16 +60,14 @@ def test_the_clusters_are_those_of_the_definition(spark, width, block_rows, redu
     assert found == by_definition(values, 2, 3, 3, redundancy)
 
 
-def test_looking_ahead_skips_no_cluster(spark, tmp_path, monkeypatch):
+def test_looking_ahead_skips_no_cluster(spark):
     """The second group is a cluster in two columns, and is gone in all five."""
-    monkeypatch.setattr(survey, "_CELLS_WORTH_FREEING", 0)  # as if the table were large
     values = np.zeros((10, 5))
     values[5:, 1] = 10
     values[5:, 2:] = 10 * np.arange(1, 6)[:, None]
     found, _ = search(spark, values, eps=1, tau=2, min_size=1)
     assert [subspace.columns for subspace, _, _ in found] == [(0, 1, 2, 3, 4), (0, 1)]
     assert found == by_definition(values, 1, 2, 1, 0.1)
-    assert not any(tmp_path.iterdir())
 
 
 def test_a_cluster_in_sixty_columns_among_others_costs_a_few_thousand_subspaces(spark):

@@ -32,7 +32,6 @@ from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
 from sspc_spark.runs.opening import FORMAT, write_json
 from sspc_spark.runs.ownership import mark
-from sspc_spark.runs.publishing import publishing
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +68,7 @@ def run_sweep(
     """What sweep.json holds, and with --apply the findings of the run on all rows."""
     output, overwrite, budget = context.output(), context.common.overwrite, job.density.time_budget
     with (
-        publishing(output, overwrite, [job.input, options.truth], resumes=True) as folder,
+        context.writing(job.input, options.truth, resumes=True) as folder,
         _set_up(context, job, options) as setup,
     ):
         progress = Progress(output, _identity(setup), overwrite)
