@@ -90,13 +90,13 @@ class Services(ExitStack):
         for name in names:
             if "healthcheck" in self.services[name]:
                 self.running[name] = self.enter_context(
-                    serving(self._command(name), self._log(name), **self._settings(name))
+                    serving(self._command(name), self.log(name), **self._settings(name))
                 )
             else:
                 self.running[name] = self.run(name)
         for name in names:
             if "healthcheck" in self.services[name]:
-                wait_until(lambda: self.is_healthy(name), self.running[name], self._log(name))  # noqa: B023
+                wait_until(lambda: self.is_healthy(name), self.running[name], self.log(name))  # noqa: B023
 
     def run(self, name, *command, status=0, **env):
         """As `docker compose run --no-deps`."""
@@ -117,5 +117,5 @@ class Services(ExitStack):
     def _settings(self, name):
         return {"env": self.environment(name), "cwd": self.data}
 
-    def _log(self, name):
+    def log(self, name):
         return self.folder / f"{name}.log"

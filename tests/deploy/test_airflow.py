@@ -1,6 +1,7 @@
 """`airflow dags test` on the nightly DAG, in the environment that docker-compose.yml gives it."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from tests.deploy.s3 import ACCESS_KEY, BUCKET, NO_METADATA, SECRET_KEY, s3_bucket
 from tests.deploy.services import Services
-from tests.deploy.tools import GROUPS, groups, planted
+from tests.deploy.tools import GROUPS, ROOT, groups, planted, run, tool
 
 pytestmark = pytest.mark.deployment
 
@@ -108,12 +109,37 @@ def test_a_backfill_continues_the_latest_earlier_night(airflow, tmp_path):
     [
         ({"min_coverage": 0.9}, "2 clusters cover 70.7%"),
         ({"min_coverage": 0, "env": {"CLUSTERS": "0"}}, "0 clusters cover"),
-        ({"failing": "score"}, "Error code is: 2"),
+        ({"failing": "score", "env": {"SSPC_RETRIES": "2"}}, "Error code is: 2"),
     ],
 )
 def test_a_failed_gate_or_job_publishes_nothing(airflow, tmp_path, how, said):
-    assert said in airflow.replay(THIRD, 1, output=str(tmp_path), **how)
+    log = airflow.replay(THIRD, 1, output=str(tmp_path), **how)
+    assert said in log and "up_for_retry" not in log.lower()
     assert [path.name for path in tmp_path.iterdir()] == ["_staging"]
+
+
+ARGUMENTS_OF_A_RUN_BY_HAND = """
+import sys, types, datetime, fsspec, sspc_nightly as dag
+from fsspec.implementations.memory import MemoryFileSystem
+params = dict.fromkeys(dag.PARAMS) | {"input": "day={date}"}
+now = datetime.datetime.now(datetime.UTC)
+for output, logical_date in zip(sys.argv[1:], [None, now]):
+    fsspec.register_implementation(output.partition(":")[0], MemoryFileSystem, clobber=True)
+    MemoryFileSystem().pipe(f"{output}/2025-03-01/run/run.json", b"{}")
+    run = types.SimpleNamespace(logical_date=logical_date, run_after=now, run_id="by hand")
+    night = dag.Night({"params": params | {"output": output}, "dag_run": run})
+    assert night.date < f"{datetime.datetime.now(datetime.UTC):%F}"
+    print(*night.cluster())
+"""
+
+
+def test_uris_reach_the_jobs_as_given_and_no_run_reads_today(tmp_path):
+    outputs = ["abfss://box@account.invalid/n", "hdfs://host.invalid:8020/n"]
+    env = os.environ | {"AIRFLOW_HOME": str(tmp_path), "PYTHONPATH": str(ROOT / "dags")}
+    printed = run([tool("airflow/bin/python"), "-c", ARGUMENTS_OF_A_RUN_BY_HAND, *outputs], env=env)
+    for output in outputs:
+        assert f"--output={output}/_staging/" in printed
+        assert f"--previous={output}/2025-03-01/run " in printed
 
 
 def test_a_night_is_published_on_s3(airflow, tmp_path):

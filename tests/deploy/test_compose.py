@@ -1,13 +1,17 @@
 """docker-compose.yml: what it promises, and its own commands run without containers."""
 
 import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from urllib.request import urlopen
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from tests.deploy.services import Services, compose_config, instructions
-from tests.deploy.tools import ROOT
+from tests.deploy.tools import ROOT, planted, wait_until
 
 pytestmark = pytest.mark.deployment
 
@@ -56,6 +60,23 @@ def test_the_demo_runs_on_both_workers(compose):
     assert len(list((compose.folder / "home" / "work").glob("app-*/*/stderr"))) == 2
 
 
-def test_airflows_services_become_healthy_and_find_the_dag(compose):
+def test_airflows_scheduler_publishes_the_day_that_has_ended_by_the_default_search(compose):
+    compose.services["airflow-scheduler"]["environment"]["SSPC_INPUT"] = "/data/{date}.parquet"
     compose.up("airflow-scheduler", "airflow-dag-processor")
-    assert "sspc_nightly" in compose.run("airflow", "airflow", "dags", "list")
+    today = datetime.now(UTC).date()
+    pq.write_table(planted(), compose.data / f"{today - timedelta(days=1)}.parquet")
+    pq.write_table(planted(), compose.data / f"{today}.parquet")
+    compose.run("airflow", "airflow", "dags", "unpause", "sspc_nightly")
+
+    def has_ended():
+        with closing(sqlite3.connect(compose.folder / "airflow" / "airflow.db")) as database:
+            return database.execute("SELECT state FROM dag_run WHERE end_date NOT NULL").fetchall()
+
+    wait_until(has_ended, compose.running["airflow-scheduler"], compose.log("airflow-scheduler"))
+    assert has_ended() == [("success",)]
+    [night] = (compose.data / "nightly").glob("2*")
+    assert str(today - timedelta(days=1)) <= night.name < str(datetime.now(UTC).date())
+    assert [path.name for path in night.iterdir()] == ["run"]
+    manifest = json.loads((night / "run" / "run.json").read_text())
+    assert manifest["input"].endswith(f"{night.name}.parquet")
+    assert manifest["settings"]["eps"] is None
