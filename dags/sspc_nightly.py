@@ -100,7 +100,9 @@ class Night:
 
     def cluster(self) -> list[str]:
         best = self.staged("sweep/sweep.json")["best"] if self.grids else {}
-        chosen = {name: best.get(name) for name in GRIDS}
+        chosen = {name: best.get(name) for name in ("eps", "tau")}
+        if "clusters" in self.grids:
+            chosen["clusters"] = round(best["clusters"])
         return self._arguments("run", self._dated("input"), previous=self.previous(), **chosen)
 
     def score(self) -> list[str]:
