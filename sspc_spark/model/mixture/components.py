@@ -1,4 +1,4 @@
-"""Mixture components: a factor-analytic Gaussian on the numbers, times a share for each category."""
+"""Mixture components: a factor-analytic Gaussian on the numbers, times shares of categories."""
 
 import math
 from typing import NamedTuple
