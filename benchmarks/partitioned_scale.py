@@ -12,7 +12,7 @@ from tests.standalone import standalone
 
 
 def report(blobs: Blobs, workers: int, run: Run) -> None:
-    counts = run.manifest["counts"]
+    counts = run.manifest["work"]
     print_row(
         f"{blobs.rows:,} × {blobs.width}{', one spot' * blobs.spot}",
         workers,

@@ -1,12 +1,13 @@
 """What a driver beside its JVM does otherwise than a client of Spark Connect.
 
-None of it changes a result. It sends values, frees storage and cancels jobs, and reads sizes.
+None of it changes a result. It sends values, reaches files, frees storage and cancels jobs.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from sspc_spark.engine.file_systems import HadoopFiles
 from sspc_spark.engine.interface import Shared
 from sspc_spark.engine.spark import SparkEngine, Value
 
@@ -37,6 +38,12 @@ class ClassicEngine(SparkEngine):
 
     def share(self, value: Value) -> Shared[Value]:
         return self.spark.sparkContext.broadcast(value)
+
+    def file_system(self, uri: str) -> HadoopFiles:
+        return HadoopFiles(self.spark, uri)
+
+    def qualified(self, path: str) -> str:
+        return self.file_system(path).qualified(path)
 
     def partitions(self, frame: "DataFrame") -> int | None:
         return frame.rdd.getNumPartitions()

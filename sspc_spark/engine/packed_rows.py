@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from sspc_spark.engine.interface import Engine
-from sspc_spark.engine.packing import unpacked
-from sspc_spark.engine.rows import Batches, Rows, Summary, Transform
+from sspc_spark.engine.packing import PACKED, packed, unpacked
+from sspc_spark.engine.rows import Batches, LocalRows, Rows, Summary, Transform
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -72,6 +72,14 @@ class PackedRows:
 
     def _unpacked(self) -> Rows:
         return self.map(lambda batch: batch, self.schema)
+
+
+def packed_map(rows: Rows, transform: Transform, schema: pa.Schema) -> Rows:
+    """`rows.map`, for a result that Spark need only hand back to Python."""
+    if isinstance(rows, LocalRows):
+        return rows.map(transform, schema)
+    packs = rows.map_partitions(lambda batches: packed(map(transform, batches)), PACKED)
+    return PackedRows(packs, schema)
 
 
 def _opened(names: list[str], packs: Batches) -> Batches:

@@ -31,14 +31,14 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def scratch_in(folder: Folder | None) -> Iterator[None]:
-    """Let the block's snapshots be files in `folder`, which is removed afterwards."""
+def scratch_in(folder: Folder | None, lasting: bool = False) -> Iterator[None]:
+    """Let the block's snapshots be files in `folder`, which is removed unless they must last."""
     token = _scratch.set(folder)
     try:
         yield
     finally:
         _scratch.reset(token)
-        if folder is not None:
+        if folder is not None and not lasting:
             folder.delete()
 
 
@@ -67,6 +67,8 @@ class Pins:
         """Free these snapshots, once all that depends on them is stored; or else everything."""
         for held in map(id, snapshots) if snapshots else reversed(list(self._releases)):
             self._releases.pop(held)()
+
+    close = release
 
     def _hold(self, held: Result, release: Callable[[Result], Any]) -> Result:
         self._releases[id(held)] = lambda: release(held)

@@ -8,7 +8,6 @@ import psutil
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.spark import SparkEngine
 from sspc_spark.errors import BudgetError
-from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.table import ItemLayout, Table
 
 # The broadcast plan holds the table as read, scaled, by column, and in a search's own index.
@@ -34,9 +33,11 @@ def fits_here(table: Table, needs_every_column: bool) -> bool:
     return size <= psutil.virtual_memory().total / 2
 
 
-def choose_plan(engine: SparkEngine, table: Table, options: DensityOptions) -> tuple[str, str]:
+def choose_plan(
+    engine: SparkEngine, table: Table, needs_every_column: bool = False, named_subspaces: int = 0
+) -> tuple[str, str]:
     """The plan on Spark for `--plan auto`, and a sentence that says why."""
-    size = _table_bytes(table, options.kind == "exhaustive")
+    size = _table_bytes(table, needs_every_column)
     limit = min(_limits(engine, table), key=lambda limit: limit.comfortable)
     room = f"the {_shown(limit.comfortable)} that {limit.what} of {_shown(limit.most)} allows"
     if size > limit.comfortable:
@@ -45,7 +46,7 @@ def choose_plan(engine: SparkEngine, table: Table, options: DensityOptions) -> t
             f"Chose the partitioned plan: the table's {_shown(size)} exceed {room}.",
         )
     slots = engine.slots
-    if table.count >= _ROWS_WORTH_SHARING and 0 < 4 * len(options.subspaces) <= slots:
+    if table.count >= _ROWS_WORTH_SHARING and 0 < 4 * named_subspaces <= slots:
         return (
             "partitioned",
             f"Chose the partitioned plan: it shares a subspace among {slots} cores.",

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -207,6 +208,12 @@ class SparkRows:
 def _typed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """Spark's batches vary with the session's time zone and its use of large types."""
     return batch if batch.schema == schema else batch.cast(schema)
+
+
+def value_counts(batch: pa.RecordBatch) -> Counter:
+    """A summary for `fold`: how often each value of the batch's first field occurs."""
+    values, counts = batch[0].value_counts().flatten()
+    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
 
 
 def lookup_frame(spark: "SparkSession", table: pa.Table) -> "DataFrame":

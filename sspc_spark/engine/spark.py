@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from uuid import uuid4
 
 from sspc_spark.compute.threads import out_of_time, thread_limit, time_allowed
+from sspc_spark.engine.file_systems import ArrowFiles, FileSystem
 from sspc_spark.engine.interface import Shared
 from sspc_spark.errors import UserError
 
@@ -55,8 +56,8 @@ class SparkEngine:
 
     @cached_property
     def _cores(self) -> int:
-        last = self.spark.range(_MORE_THAN_ANY_SLOTS).selectExpr("max(spark_partition_id())")
-        return last.collect()[0][0] + 1
+        last = self.spark.range(_MORE_THAN_ANY_SLOTS).selectExpr("spark_partition_id() as part")
+        return last.selectExpr("max(part)").collect()[0][0] + 1
 
     @property
     def is_one_machine(self) -> bool:
@@ -126,6 +127,13 @@ class SparkEngine:
         if self._sent is not None:
             self._sent[1].destroy()
             self._sent = None
+
+    def file_system(self, uri: str) -> FileSystem:
+        return ArrowFiles(uri)
+
+    def qualified(self, path: str) -> str:
+        """Where Spark's own writers put `path`, if that is known."""
+        return path
 
     def partitions(self, frame: "DataFrame") -> int | None:
         """None where that cannot be known without computing the frame."""

@@ -5,16 +5,15 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sspc_spark.engine.file_systems import Entry, FileSystem
 from sspc_spark.engine.rows import GetSpark, LocalRows, Rows, SparkRows
 from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
@@ -72,8 +71,11 @@ class Folder(ABC):
         return self.read_bytes(name).decode()
 
     @abstractmethod
-    def write_text(self, name: str, text: str) -> None:
+    def write_bytes(self, name: str, content: bytes) -> None:
         """Write a file, with the folders above it, so that it is seen whole or not at all."""
+
+    def write_text(self, name: str, text: str) -> None:
+        self.write_bytes(name, text.encode())
 
     @abstractmethod
     def delete(self, name: str = "") -> None: ...
@@ -110,7 +112,7 @@ def folder_at(location: str, get_spark: GetSpark) -> Folder:
                 f"{without_credentials(location)} holds a password, which Spark would write to "
                 "its logs: give it in Spark's settings or the environment instead"
             )
-        return HadoopFolder(location.rstrip("/"), get_spark)
+        return RemoteFolder(location.rstrip("/"), get_spark)
     return LocalFolder(Path(location).expanduser().resolve(), get_spark)
 
 
@@ -154,10 +156,10 @@ class LocalFolder(Folder):
             file.seek(start)
             return file.read(min(most, self.size(name)))
 
-    def write_text(self, name: str, text: str) -> None:
+    def write_bytes(self, name: str, content: bytes) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         unfinished = self.path / f".{name}.part"
-        unfinished.write_text(text, encoding="utf-8")
+        unfinished.write_bytes(content)
         unfinished.replace(self.path / name)
 
     def delete(self, name: str = "") -> None:
@@ -210,7 +212,7 @@ class LocalFolder(Folder):
 
 
 @dataclass(frozen=True)
-class HadoopFolder(Folder):
+class RemoteFolder(Folder):
     location: str
     get_spark: GetSpark
 
@@ -222,93 +224,77 @@ class HadoopFolder(Folder):
         return self.location
 
     @property
-    def parent(self) -> "HadoopFolder":
-        if self._path().isRoot():
+    def parent(self) -> "RemoteFolder":
+        if re.fullmatch(r"[^/]+(//[^/]*)?", self.location):
             raise UserError(f"{self} is a whole bucket or file system: name a folder in it")
-        return HadoopFolder(self.location.rpartition("/")[0], self.get_spark)
+        return RemoteFolder(self.location.rpartition("/")[0], self.get_spark)
 
-    def child(self, name: str) -> "HadoopFolder":
-        return HadoopFolder(f"{self.location}/{name}", self.get_spark)
+    def child(self, name: str) -> "RemoteFolder":
+        return RemoteFolder(f"{self.location}/{name}", self.get_spark)
 
-    def _path(self, name: str = "") -> Any:
-        jvm: Any = self.get_spark().sparkContext._jvm
-        return jvm.org.apache.hadoop.fs.Path(f"{self.location}/{name}")
-
-    @property
-    def _files(self) -> Any:
-        from py4j.protocol import Py4JJavaError
-
-        state = self.get_spark()._jsparkSession.sessionState()
-        try:
-            return self._path().getFileSystem(state.newHadoopConf())
-        except Py4JJavaError as error:
-            raise UserError(
-                f"Spark cannot open {self}: {error.java_exception.getMessage()}. Check that it has "
-                "the file system's jars and settings; Amazon S3 is s3a:// and needs hadoop-aws"
-            ) from None
+    @cached_property
+    def _files(self) -> FileSystem:
+        return spark_engine(self.get_spark()).file_system(f"{self.location}/")
 
     def exists(self, name: str = "") -> bool:
-        return self._files.exists(self._path(name))
+        return self._files.entry(self.child(name).uri) is not None
 
     def is_folder(self) -> bool:
-        return self._files.isDirectory(self._path())
+        entry = self._files.entry(self.child("").uri)
+        return entry is not None and entry.is_folder
+
+    def _entries(self) -> list[Entry]:
+        return self._files.entries(self.child("").uri) if self.is_folder() else []
 
     def names(self) -> list[str]:
-        listed = self._files.listStatus(self._path()) if self.is_folder() else []
-        return sorted(status.getPath().getName() for status in listed)
+        return sorted(entry.name for entry in self._entries())
 
     def files(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
-        for status in self._files.listStatus(self._path()) if self.is_folder() else []:
-            name = status.getPath().getName()
-            if status.isDirectory():
+        for name, is_folder, size in self._entries():
+            if is_folder:
                 sizes |= {f"{name}/{path}": n for path, n in self.child(name).files().items()}
             else:
-                sizes[name] = status.getLen()
+                sizes[name] = size
         return sizes
 
     def size(self, name: str = "") -> int:
-        return self._files.getFileStatus(self._path(name)).getLen()
+        if (entry := self._files.entry(self.child(name).uri)) is None:
+            raise FileNotFoundError(f"{self.child(name)} does not exist")
+        return entry.size
 
     def read_bytes(self, name: str = "", start: int = 0, most: int = sys.maxsize) -> bytes:
-        jvm: Any = self.get_spark().sparkContext._jvm
-        length = min(most, self.size(name) - start)
-        with closing(self._files.open(self._path(name))) as stream:
-            stream.seek(start)
-            return bytes(jvm.org.apache.commons.io.IOUtils.toByteArray(stream, length))
+        return self._files.read(self.child(name).uri, start, min(most, self.size(name) - start))
 
-    def write_text(self, name: str, text: str) -> None:
-        unfinished = self._path(f".{name}.part")
-        with closing(self._files.create(unfinished, True)) as stream:
-            stream.write(bytearray(text.encode()))
+    def write_bytes(self, name: str, content: bytes) -> None:
+        self._files.write(self.child(f".{name}.part").uri, content)
         self.delete(name)
-        self._rename(unfinished, self._path(name))
+        self._rename(f".{name}.part", self.child(name))
 
     def delete(self, name: str = "") -> None:
-        self._files.delete(self._path(name), True)
+        self._files.delete(self.child(name).uri)
 
-    def _rename(self, old: Any, new: Any) -> None:
-        if not self._files.rename(old, new):
-            raise OSError(f"could not rename {old.getName()} to {new.getName()} at {self.parent}")
+    def _rename(self, name: str, target: "RemoteFolder") -> None:
+        self._files.rename(self.child(name).uri, target.uri)
 
     def move_to(self, target: Folder) -> None:
         # An object store renames file by file, and a folder with its JSON looks finished.
-        assert isinstance(target, HadoopFolder)
-        self._files.mkdirs(target._path())
+        assert isinstance(target, RemoteFolder)
+        self._files.make_folder(target.uri)
         for name in self.names():
             if name.endswith(".json"):
-                self._rename(self._path(name), target._path(f".{name}{MOVING}"))
+                self._rename(name, target.child(f".{name}{MOVING}"))
         self._merge_into(target)
         for name in target.names():
             if name.endswith(MOVING):
-                self._rename(target._path(name), target._path(name[1 : -len(MOVING)]))
+                target._rename(name, target.child(name[1 : -len(MOVING)]))
         self.delete()
 
-    def _merge_into(self, target: "HadoopFolder") -> None:
+    def _merge_into(self, target: "RemoteFolder") -> None:
         """Move what `target` lacks: an earlier move may have stopped at any point."""
         arrived = target.names()
         for name in self.names():
             if name not in arrived:
-                self._rename(self._path(name), target._path(name))
+                self._rename(name, target.child(name))
             elif self.child(name).is_folder():
                 self.child(name)._merge_into(target.child(name))

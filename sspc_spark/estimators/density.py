@@ -1,23 +1,20 @@
 """Density-based subspace clustering of an array or a data frame."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from sspc_spark.compute.source import ArraySource, block_rows
-from sspc_spark.compute.threads import ThreadSpread
-from sspc_spark.model.assign import Assigner
-from sspc_spark.model.cores import cores_of, used_columns
-from sspc_spark.model.primary import Memberships, memberships_of, primary_clusters, profiles_of
-from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.engine.interface import LocalEngine
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.search.registry import find_clusters
+from sspc_spark.reading.arrays import Features, encode_array, read_array
+from sspc_spark.runs.cores import cores_of_array
+from sspc_spark.runs.model import Model
+from sspc_spark.search.interface import array_problem
+from sspc_spark.search.registry import search_for
 
 
 class SubspaceClustering(ClusterMixin, BaseEstimator):
@@ -65,20 +62,29 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         options = DensityOptions(**self.get_params())
         options.require_density()
-        values = self._checked(X, reset=True)
-        features = list(getattr(X, "columns", range(values.shape[1])))
-        self.scaling_ = fit_scaling(ArraySource(values), options.scale)
-        scaled = self.scaling_.apply(values)
-        clusters = find_clusters(ArraySource(scaled), features, options, ThreadSpread(), Counter())
-        subspaces, memberships = memberships_of(clusters)
-        scaled = scaled.take(used_columns(subspaces), axis=1)
-        cores = cores_of(memberships, subspaces, scaled.__getitem__)
-        self._assigner = Assigner(subspaces, options.metric, cores)
+        search, engine = search_for(options), LocalEngine()
+        _check_cells(X)
+        features = read_array(X, use_categories=search.takes_categories)
+        validate_data(self, X, skip_check_array=True)
+        headings = list(X.columns if hasattr(X, "iloc") else getattr(self, "feature_names_in_", ()))
+        headings = headings or list(range(len(features.names)))
+        options = replace(options, subspaces=_by_name(options.subspaces, headings, features))
+        problem = array_problem(features.values, features.schema, options, engine)
+        with engine.deadline(options.time_budget):
+            result = search.run(problem, options)
+        labels = result.label(features.values)
+        cores = cores_of_array(result.labeller, labels.memberships, features.values)
+        self.model_ = Model(features.schema, result.labeller, options.metric, cores)
+        self.scaling_, self.labels_, self.skipped_ = (
+            problem.scaling,
+            labels.primary,
+            features.skipped,
+        )
         self.clusters_ = [
-            replace(cluster, columns=tuple(features[column] for column in cluster.columns))
-            for cluster in clusters
+            replace(one, columns=tuple(headings[features.positions[at]] for at in one.columns))
+            for one in result.clusters(labels)
         ]
-        self.labels_ = self._primary(scaled, memberships)
+        self._input_names = features.names
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -86,42 +92,37 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
 
         A row joins every cluster that has a core within its `eps`, under the fitted scaling.
         """
-        return np.concatenate(
-            [self._primary(rows, self._assigner.memberships(rows)) for rows in self._blocks(X)]
-        )
+        values = self._encoded(X)
+        return self.model_.assign(values).primary
 
     def predict_memberships(self, X: Any) -> sparse.csr_array:
         """Rows × clusters: True for every cluster that a row joins."""
-        blocks = []
-        for rows in self._blocks(X):
-            row, cluster, _, _ = self._assigner.memberships(rows)
-            shape = len(rows), len(self.clusters_)
-            blocks.append(sparse.csr_array((np.ones(len(row), bool), (row, cluster)), shape=shape))
-        return sparse.vstack(blocks, format="csr")
+        values = self._encoded(X)
+        row, cluster, _, _ = self.model_.assign(values).memberships
+        shape = len(values), len(self.clusters_)
+        return sparse.csr_array((np.ones(len(row), bool), (row, cluster)), shape=shape)
 
-    def _checked(self, X: Any, reset: bool) -> np.ndarray:
-        values = validate_data(
-            self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
-        )
-        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
-
-    def _blocks(self, X: Any) -> Iterator[np.ndarray]:
-        """The scaled values of the columns that are in some cluster."""
+    def _encoded(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        values, used = self._checked(X, reset=False), self._assigner.used
-        step = block_rows(len(used))
-        for start in range(0, len(values), step):
-            yield self.scaling_.apply(values[start : start + step].take(used, axis=1), used)
-
-    def _primary(self, scaled: np.ndarray, memberships: Memberships) -> np.ndarray:
-        used, subspaces = self._assigner.used, self._assigner.subspaces
-
-        def points(rows: np.ndarray, subspace: int) -> np.ndarray:
-            return scaled[np.ix_(rows, np.searchsorted(used, subspaces[subspace].columns))]
-
-        return primary_clusters(len(scaled), memberships, profiles_of(self.clusters_), points)
+        if not hasattr(X, "columns"):  # for scikit-learn's own message on the number of columns
+            X = check_array(X, dtype=None, ensure_all_finite=False) if np.ndim(X) != 2 else X
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return encode_array(X, self.model_.schema, self._input_names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _check_cells(X: Any) -> None:
+    """As scikit-learn's conventions ask."""
+    is_mixed = isinstance(X, np.ndarray) and X.dtype == object
+    if is_mixed and any(isinstance(cell, dict | list | set | tuple) for cell in X.flat):
+        raise TypeError("each cell of the argument must be a string or a number")
+
+
+def _by_name(subspaces: Any, headings: list[Any], features: Features) -> Any:
+    """Columns that are given by their headings or their positions in X, as features' names."""
+    names = dict(enumerate(features.names)) | dict(zip(headings, features.names, strict=True))
+    return [[names.get(column, column) for column in subspace] for subspace in subspaces]

@@ -31,7 +31,7 @@ class SparseSubspaceClustering(ClusterMixin, BaseEstimator):
         that is unclustered or not among `fitted_rows_`.
     fitted_rows_ : ndarray
         The positions of all rows or, past `fit_rows`, of the sample that was fitted.
-    model_ : Model
+    model_ : SparseModel
         The rule that `predict` follows.
     """
 

@@ -1,6 +1,6 @@
 """The pyspark.ml Estimator."""
 
-from collections import Counter
+from contextlib import ExitStack
 from typing import Any
 
 from pyspark.ml import Estimator
@@ -8,18 +8,18 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from sspc_spark.engine.interface import LocalEngine
+from sspc_spark.engine.pinning import despite_lost_executors, scratch_in
 from sspc_spark.engine.spark import spark_engine
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
-from sspc_spark.ml.model import Fitted, SubspaceClusteringModel
+from sspc_spark.ml.model import Fitted, SubspaceClusteringModel, checkpoint_folder
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
+from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.reading.reading import table_from_frame
 from sspc_spark.reading.table import Table
 from sspc_spark.runs.extents import clusters_table
-from sspc_spark.runs.model import density_model
 
 
 class SubspaceClustering(
@@ -37,30 +37,25 @@ class SubspaceClustering(
         self.setParams(**params)
 
     def _fit(self, dataset: DataFrame) -> SubspaceClusteringModel:
+        return despite_lost_executors(lambda: self._fit_once(dataset))
+
+    def _fit_once(self, dataset: DataFrame) -> SubspaceClusteringModel:
         density, reading = self._options(DensityOptions), self._options(ReadingOptions)
         density.require_density()
+        spark, asked = dataset.sparkSession, self._options(ClusterOptions).plan
         features = choose_features(dataset, reading, self.getOrDefault("featuresCol"))
-        table = _table(features, reading)
-        try:
-            fitted = self._search(dataset, table, density, features.is_vector)
-        finally:
-            table.release()
+        with scratch_in(checkpoint_folder(spark)), ExitStack() as stack:
+            table = _table(features, reading)
+            stack.callback(table.release)
+            plan, _ = settle_plan(lambda: spark, table, density, asked, expects_spark=True)
+            if plan != "partitioned":
+                table = table.brought_here()
+            engine = LocalEngine() if plan == "local" else spark_engine(spark)
+            scaling = scaling_of(table, density.scale)
+            fit = stack.enter_context(fitting(table, scaling, density, plan, engine))
+            clusters = clusters_table(fit.clustering, table.schema)
+            fitted = Fitted.of(spark, fit.model, clusters, features.is_vector)
         return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)
-
-    def _search(
-        self, dataset: DataFrame, table: Table, density: DensityOptions, is_vector: bool
-    ) -> Fitted:
-        spark = dataset.sparkSession
-        plan, _ = settle_plan(
-            lambda: spark, table, density, self._options(ClusterOptions).plan, True
-        )
-        if plan != "partitioned":
-            table = table.brought_here()
-        engine = LocalEngine() if plan == "local" else spark_engine(spark)
-        search = Search(engine, table, scaling_of(table, density.scale), density, Counter())
-        with engine.deadline(density.time_budget), search.under(plan) as clustering:
-            model = density_model(clustering, table.features, density.metric)
-            return Fitted.of(model, clusters_table(clustering, table.features), is_vector)
 
 
 def _table(features: Features, reading: ReadingOptions) -> Table:

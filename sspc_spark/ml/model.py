@@ -1,11 +1,13 @@
 """The pyspark.ml Model: transforming, saving and loading."""
 
+import json
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
-from pyspark import Broadcast, SparkContext
-from pyspark.ml import Model
+from pyspark import ml
 from pyspark.ml.util import (
     DefaultParamsReader,
     DefaultParamsWriter,
@@ -17,57 +19,69 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.interface import Shared
+from sspc_spark.engine.pinning import Pins, scratch_in
 from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
-from sspc_spark.engine.storage import Folder, folder_at
+from sspc_spark.engine.spark import spark_engine
+from sspc_spark.engine.storage import Folder, folder_at, glob_escaped
+from sspc_spark.engine.types import spark_schema
 from sspc_spark.errors import UserError
 from sspc_spark.ml.features import Features, column, plain_features, unique_name, vector_features
 from sspc_spark.ml.params import SubspaceParams
-from sspc_spark.pipelines.assigning import STATUS, assigned, verdict_struct, verdicts
 from sspc_spark.reading.table import ID, KEY, ColumnLayout, Table
-from sspc_spark.runs.clustering import PRIMARY
-from sspc_spark.runs.model import DensityModel, read_model, write_model
-from sspc_spark.runs.opening import FORMAT, open_run
+from sspc_spark.runs.clustering import VERDICT, verdict_of
+from sspc_spark.runs.cores import piece_count
+from sspc_spark.runs.manifest import FORMAT, check_format, write_json
+from sspc_spark.runs.members import LABELS, label_field, labels_table
+from sspc_spark.runs.migration import migrated_clusters
+from sspc_spark.runs.model import Model
+from sspc_spark.runs.opening import open_run
 
-_OUTPUTS = {"predictionCol": PRIMARY, "clustersCol": "clusters", "statusCol": STATUS}
-_VERDICT = f"clusters array<long>, {PRIMARY} long, {STATUS} string"
+_OUTPUTS = {"predictionCol": "cluster", "clustersCol": "clusters", "statusCol": "status"}
+_ABOUT = "sspc.json"  # in format 1, its entries are in Spark's own metadata
+
+
+def checkpoint_folder(spark: SparkSession) -> Folder | None:
+    """A new folder within Spark's checkpoint folder, if the user has set one."""
+    location = spark_engine(spark).checkpoint_folder
+    return _folder(location, spark).child(unique_name()) if location else None
 
 
 @dataclass
 class Fitted:
     """What copies of a model share."""
 
-    model: DensityModel
+    model: Model
     clusters: Rows
     is_vector: bool
     is_small: bool  # one task can hold all the cores
-    _sent: tuple[SparkContext, Broadcast] | None = None
+    _sent: tuple[SparkSession, Shared[Model]] | None = None
 
     @classmethod
-    def of(cls, model: DensityModel, clusters: Rows, is_vector: bool) -> Self:
+    def of(cls, spark: SparkSession, model: Model, clusters: Rows, is_vector: bool) -> Self:
         """Copied from the input or files that they came from, which may then change or go.
 
         A small model is kept at the driver, where it outlives any executor.
         """
-        pins = Pins()
+        if piece_count(model.cores) == 1:
+            model = replace(model, cores=LocalRows(model.cores.collect()))
+            return cls(model, LocalRows(clusters.collect()), is_vector, True)
+        with scratch_in(checkpoint_folder(spark), lasting=True):
+            cores, clusters = (
+                rows
+                if isinstance(rows, LocalRows)
+                else SparkRows(Pins().snapshot(rows.frame(spark)))
+                for rows in (model.cores, clusters)
+            )
+        return cls(replace(model, cores=cores), clusters, is_vector, False)
 
-        def lasting(rows: Rows) -> Rows:
-            return SparkRows(pins.snapshot(rows.data)) if isinstance(rows, SparkRows) else rows
-
-        model = replace(model, cores=lasting(model.cores))
-        if model.piece_count() > 1:
-            return cls(model, lasting(clusters), is_vector, False)
-        model = replace(model, cores=LocalRows(model.cores.collect()))
-        pins.release()
-        return cls(model, LocalRows(clusters.collect()), is_vector, True)
-
-    def sent(self, context: SparkContext) -> Broadcast:
-        if self._sent is None or self._sent[0] is not context:
-            self._sent = context, context.broadcast(next(self.model.assigners(1)))
+    def sent(self, spark: SparkSession) -> Shared[Model]:
+        if self._sent is None or self._sent[0] is not spark:
+            self._sent = spark, spark_engine(spark).share(self.model)
         return self._sent[1]
 
 
-class SubspaceClusteringModel(Model, SubspaceParams, MLReadable, MLWritable):
+class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
     """Adds each row's primary cluster, all its clusters and its status to a DataFrame.
 
     A row joins every cluster that has a core within its `eps`, under the fitted scaling.
@@ -81,17 +95,17 @@ class SubspaceClusteringModel(Model, SubspaceParams, MLReadable, MLWritable):
     def fromRun(cls, location: str) -> Self:
         """The model of a run that `sspc cluster` stored. It reads plain columns by name."""
         run = open_run(location, SparkSession.active)
-        if run.manifest["search"] == "sparse":
+        if run.manifest.search == "sparse":
             raise UserError(f"{run.folder} is a sparse run: use sspc assign")
-        return cls(Fitted.of(read_model(run.folder.child("model")), run.rows("clusters"), False))
+        return cls(Fitted.of(SparkSession.active(), run.model(), run.rows("clusters"), False))
 
     @property
     def features(self) -> list[str]:
-        return list(self._fitted.model.features)
+        return list(self._fitted.model.schema.names)
 
     @property
     def clusters(self) -> DataFrame:
-        """`cluster`, `columns`, `eps`, `tau`, `size`, `cores`, `low` and `high`, best first."""
+        """As in a run's `clusters/`, best first."""
         return self._fitted.clusters.frame(SparkSession.active()).orderBy("cluster")
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
@@ -111,37 +125,41 @@ class SubspaceClusteringModel(Model, SubspaceParams, MLReadable, MLWritable):
             )
         else:
             features = plain_features(dataset, self.features, "the model needs all its features")
-        verdict = unique_name()
-        judged = (self._at_once if self._fitted.is_small else self._by_pieces)(features, verdict)
+        verdict, parts = unique_name(), [part for _, part in outputs]
+        judged = (self._at_once if self._fitted.is_small else self._by_pieces)(
+            features, verdict, parts
+        )
         added = [sql.col(verdict)[part].alias(name) for name, part in outputs]
         return judged.select("*", *added).drop(*set(judged.columns) - set(dataset.columns))
 
-    def _at_once(self, features: Features, verdict: str) -> DataFrame:
+    def _at_once(self, features: Features, verdict: str, parts: list[str]) -> DataFrame:
         """Lazy, and only the columns that the clusters use pass through Python."""
-        definitions = self._fitted.model.definitions
-        sent = self._fitted.sent(features.data.sparkSession.sparkContext)
+        sent = self._fitted.sent(features.data.sparkSession)
 
-        @sql.arrow_udf(_VERDICT)  # type: ignore[call-overload]  # the stubs lack the form with hints
-        def judge(*used: pa.Array) -> pa.Array:
-            return verdict_struct(definitions, sent, *used)
+        def judge(*used: pd.Series) -> pd.DataFrame:
+            return _judged(sent.value, parts, used)
 
-        used = [features.values[at] for at in definitions.used or [0]]
-        return features.data.withColumn(verdict, judge(*used))
+        kind = spark_schema(pa.schema(map(LABELS.field, parts)))
+        # A model that uses no column is given one, to tell the number of rows.
+        used = [features.values[at] for at in self._fitted.model.labeller.used or [0]]
+        return features.data.withColumn(verdict, sql.pandas_udf(judge, kind)(*used))  # type: ignore[call-overload]
 
-    def _by_pieces(self, features: Features, verdict: str) -> DataFrame:
+    def _by_pieces(self, features: Features, verdict: str, parts: list[str]) -> DataFrame:
         """Stores the rows first: numbers that Spark generates can differ from job to job."""
         model, pins, number = self._fitted.model, Pins(), unique_name()
-        data = pins.snapshot(features.data.withColumn(number, sql.monotonically_increasing_id()))
-        used, spark = model.definitions.used, data.sparkSession
+        used, spark = model.labeller.used, features.data.sparkSession
         fields = zip(used, ColumnLayout().fields(used), strict=True)
         values = [features.values[at].alias(field) for at, field in fields]
-        rows = data.select(column(number).alias(KEY), column(number).alias(ID), *values)
-        table = Table(SparkRows(rows), data.count(), model.features)
-        found = verdicts(assigned(table, model, lambda: spark, pins)).frame(spark)
-        found = found.select(
-            sql.col(ID).alias(number), sql.struct(*_OUTPUTS.values()).alias(verdict)
+        with scratch_in(checkpoint_folder(spark), lasting=True):
+            numbered = features.data.withColumn(number, sql.monotonically_increasing_id())
+            data = pins.snapshot(numbered)
+            rows = data.select(column(number).alias(KEY), column(number).alias(ID), *values)
+            table = Table(SparkRows(rows), data.count(), self.features)
+            clustering = model.assign_table(table, lambda: spark, pins)
+        found = labels_table(clustering.rows, self.features, parts).frame(spark)
+        return data.join(
+            found.select(found[ID].alias(number), sql.struct(*parts).alias(verdict)), number
         )
-        return data.join(found, number)
 
     def write(self) -> MLWriter:
         return _Writer(self)
@@ -151,14 +169,20 @@ class SubspaceClusteringModel(Model, SubspaceParams, MLReadable, MLWritable):
         return _Reader()
 
 
+def _judged(model: Model, parts: list[str], used: tuple[pd.Series, ...]) -> pd.DataFrame:
+    """`parts` of LABELS, for rows given as the columns that the model uses."""
+    values = np.column_stack([cells.to_numpy(np.float64) for cells in used])
+    values = values[:, : len(model.labeller.used)]
+    verdict = pa.record_batch(
+        verdict_of(model.labeller, values, model.assigner.memberships(values)), VERDICT
+    )
+    features = pa.array(model.schema.names, pa.string())
+    fields = {part: label_field(verdict, part, features) for part in parts}
+    return pa.table(fields).to_pandas(types_mapper=pd.ArrowDtype)
+
+
 def _folder(path: str, spark: SparkSession) -> Folder:
-    """Where Spark's own writers put `path`: without a scheme, on its default file system."""
-    jvm: Any = spark.sparkContext._jvm
-    given = jvm.org.apache.hadoop.fs.Path(path)
-    files = given.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
-    full = files.makeQualified(given)
-    is_local = full.toUri().getScheme() == "file"
-    return folder_at(full.toUri().getPath() if is_local else full.toString(), lambda: spark)
+    return folder_at(spark_engine(spark).qualified(path), lambda: spark)
 
 
 class _Writer(MLWriter):
@@ -166,25 +190,34 @@ class _Writer(MLWriter):
         super().__init__()
         self._instance = instance
 
+    def save(self, path: str) -> None:
+        if self.shouldOverwrite:  # the base class does this through the JVM
+            _folder(path, self.sparkSession).delete()
+        self.saveImpl(path)
+
     def saveImpl(self, path: str) -> None:
         fitted, folder = self._instance._fitted, _folder(path, self.sparkSession)
         if folder.exists():
             raise UserError(f"{folder} already exists: use write().overwrite().save(path)")
         folder.write_rows("clusters", fitted.clusters)
-        write_model(folder.child("model"), fitted.model)
-        extra = {"sspcFormat": FORMAT, "isVector": fitted.is_vector}
-        DefaultParamsWriter.saveMetadata(self._instance, path, self.sparkSession, extra)
+        fitted.model.save(folder.child("model"))
+        write_json(folder, _ABOUT, {"sspcFormat": FORMAT, "isVector": fitted.is_vector})
+        DefaultParamsWriter(self._instance).saveImpl(folder.uri)
 
 
 class _Reader(MLReader):
     def load(self, path: str) -> SubspaceClusteringModel:
-        name = f"{__name__}.{SubspaceClusteringModel.__name__}"
-        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession, name)
-        folder = _folder(path, self.sparkSession)
-        if metadata["sspcFormat"] > FORMAT:
-            raise UserError(f"{folder} has format {metadata['sspcFormat']}; upgrade sspc_spark")
-        model, clusters = read_model(folder.child("model")), folder.read_rows("clusters")
-        loaded = SubspaceClusteringModel(Fitted.of(model, clusters, metadata["isVector"]))
+        spark = self.sparkSession
+        folder = _folder(path, spark)
+        text = spark.read.text(glob_escaped(folder.child("metadata").uri)).collect()[0][0]
+        metadata = json.loads(text)
+        if metadata["class"] != f"{__name__}.{SubspaceClusteringModel.__name__}":
+            raise UserError(f"{folder} holds a {metadata['class']}")
+        about = json.loads(folder.read_text(_ABOUT)) if folder.exists(_ABOUT) else metadata
+        check_format(about["sspcFormat"], folder)
+        model = Model.load(folder.child("model"))
+        clusters = migrated_clusters(folder.read_rows("clusters"), None)
+        loaded = SubspaceClusteringModel(Fitted.of(spark, model, clusters, about["isVector"]))
         loaded._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(loaded, metadata)
         return loaded

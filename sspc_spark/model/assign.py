@@ -1,16 +1,13 @@
 """Placing rows in finished clusters: a row joins every cluster that has a core within eps of it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sspc_spark.model.clusters import Subspace
-from sspc_spark.model.cores import Cores, used_columns
-from sspc_spark.model.primary import Memberships, groups
-from sspc_spark.neighbours.index.row_finder import RowFinder
-from sspc_spark.neighbours.points import LabelledPoints
+from sspc_spark.model.cores import Cores
+from sspc_spark.model.labelling import Labeller
+from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, groups
 
 # Indexes repeat a row for each of its subspaces. Past this many values they are not kept, but
 # built again for each batch.
@@ -21,10 +18,15 @@ class _Index:
     """The cores of one subspace."""
 
     def __init__(self, points: np.ndarray, clusters: np.ndarray, eps: float, metric: str) -> None:
+        """With an `eps` of 0, only rows that equal a core are placed."""
+        # Imported here, since loading kernels takes time and storing a model needs none.
+        from sspc_spark.neighbours.index.row_finder import RowFinder
+        from sspc_spark.neighbours.points import LabelledPoints
+
         self._clusters, self._eps = clusters, eps
         self._low, self._high = points.min(axis=0), points.max(axis=0)
         self._equal = RowFinder(points)
-        self._near = LabelledPoints(points, clusters, eps, metric)
+        self._near = LabelledPoints(points, clusters, eps, metric) if eps else None
 
     def place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, the cluster and the core flag of each membership."""
@@ -34,6 +36,8 @@ class _Index:
         twin = self._equal.find(points[rows])
         # A core is near no other cluster of its subspace, or the two would be one.
         cores, others = rows[twin >= 0], rows[twin < 0]
+        if self._near is None:
+            return cores, self._clusters[twin[twin >= 0]], np.ones(len(cores), bool)
         borders, touched = self._near.touching(points[others])
         clusters = np.append(self._clusters[twin[twin >= 0]], touched)
         return np.append(cores, others[borders]), clusters, np.arange(len(clusters)) < len(cores)
@@ -42,21 +46,23 @@ class _Index:
 class Assigner:
     """Holds all of a result's cores or some: memberships from pieces add up to the whole's."""
 
-    def __init__(self, subspaces: Sequence[Subspace], metric: str, cores: Cores) -> None:
-        self.subspaces, self.metric, self.cores = subspaces, metric, cores
-        self.used = used_columns(subspaces)
+    def __init__(self, labeller: Labeller, metric: str, cores: Cores) -> None:
+        self.subspaces, self.metric, self.cores = labeller.core_subspaces, metric, cores
+        self.used, self.scaling, self.reach = labeller.used, labeller.scaling, labeller.cores_reach
         self._indexes: dict[int, _Index] = {}
         self._kept_values = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Assigner, (self.subspaces, self.metric, self.cores)  # without the indexes
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_indexes": {}, "_kept_values": 0}
 
-    def memberships(self, scaled: np.ndarray) -> Memberships:
-        """By row, then by rank. `scaled` holds the `used` columns.
+    def memberships(self, values: np.ndarray) -> Memberships:
+        """By row, then by rank. `values` holds the labeller's `used` columns, unscaled.
 
         A row is a core of a cluster if, in its columns, it equals one of the cluster's cores.
         """
-        found = [tuple(np.empty(0, kind) for kind in (np.int64, np.int64, np.int32, np.bool_))]
+        if not self._entries:
+            return NO_MEMBERSHIPS
+        found, scaled = [], self.scaling.apply(values, self.used)
         for number in self._entries:
             points = scaled.take(np.searchsorted(self.used, self.subspaces[number].columns), axis=1)
             rows, clusters, is_core = self._index(number).place(points)
@@ -82,7 +88,7 @@ class Assigner:
         (columns, eps, _), entries = self.subspaces[number], self._entries[number]
         cells = self._cell(self.cores.row[entries, None], np.array(columns))
         points = self.cores.value[self._cells.searchsorted(cells)]
-        index = _Index(points, self.cores.cluster[entries], eps, self.metric)
+        index = _Index(points, self.cores.cluster[entries], eps * self.reach, self.metric)
         if not self._indexes or self._kept_values + points.size <= KEPT_VALUES:
             self._indexes[number] = index
             self._kept_values += points.size

@@ -1,6 +1,7 @@
 """What the searches ask for and what they find."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,11 @@ class Subspace(NamedTuple):
     eps: float
     tau: int
 
+    @classmethod
+    def without_density(cls, columns: Iterable[int]) -> "Subspace":
+        """For a cluster that is not one of DBSCAN's, and so has null for eps and tau."""
+        return cls._make([tuple(columns), None, None])
+
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
@@ -23,8 +29,6 @@ class Cluster:
     tau: int
     rows: np.ndarray
     cores: np.ndarray
-    # Concise search only: numbers from which it judges how well the cluster describes a row.
-    profile: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def subspace(self) -> Subspace:

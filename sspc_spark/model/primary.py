@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.model.clusters import Cluster, Subspace
+from sspc_spark.model.profile import describes
 
 
 class Memberships(NamedTuple):
@@ -16,11 +17,19 @@ class Memberships(NamedTuple):
     subspace: np.ndarray  # position in the list of the result's subspaces
     core: np.ndarray
 
+    def slice(self, start: int, rows: int) -> "Memberships":
+        """Those of some consecutive rows, counted from the first. Entries must be by row."""
+        kept = slice(*self.row.searchsorted([start, start + rows]))
+        return Memberships(self.row[kept] - start, *(entries[kept] for entries in self[1:]))
 
-def memberships_of(clusters: Sequence[Cluster]) -> tuple[list[Subspace], Memberships]:
-    """The distinct subspaces of ranked clusters, and their memberships by row, then by rank."""
-    numbers: dict[Subspace, int] = {}
-    subspace = [numbers.setdefault(cluster.subspace, len(numbers)) for cluster in clusters]
+
+NO_MEMBERSHIPS = Memberships(*(np.empty(0, kind) for kind in ("int64", "int64", "int32", "bool")))
+
+
+def memberships_of(clusters: Sequence[Cluster], subspaces: Sequence[Subspace]) -> Memberships:
+    """Of ranked clusters, by row and then by rank."""
+    numbers = {subspace: number for number, subspace in enumerate(subspaces)}
+    subspace = [numbers[cluster.subspace] for cluster in clusters]
     rank = np.repeat(np.arange(len(clusters)), [len(cluster.rows) for cluster in clusters])
     row = np.concatenate([np.empty(0, np.int64), *(cluster.rows for cluster in clusters)])
     core = np.zeros(len(row), bool)
@@ -30,9 +39,18 @@ def memberships_of(clusters: Sequence[Cluster]) -> tuple[list[Subspace], Members
         start += len(cluster.rows)
     order = np.argsort(row, kind="stable")
     rank = rank[order]
-    return list(numbers), Memberships(
-        row[order], rank, np.array(subspace, np.int32)[rank], core[order]
-    )
+    return Memberships(row[order], rank, np.array(subspace, np.int32)[rank], core[order])
+
+
+def clusters_from_memberships(
+    memberships: Memberships, subspaces: Sequence[Subspace]
+) -> list[Cluster]:
+    row, cluster, subspace, core = memberships
+    clusters = []
+    for _, own in groups(cluster):
+        columns, eps, tau = subspaces[subspace[own[0]]]
+        clusters.append(Cluster(columns, eps, tau, row[own], row[own[core[own]]]))
+    return clusters
 
 
 def groups(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -61,8 +79,6 @@ def primary_clusters(
     contested = np.flatnonzero(np.bincount(row, minlength=count)[row] > 1)
     row, cluster, merit = row[contested], cluster[contested], core[contested].astype(float)
     if profiles is not None and len(contested):
-        from sspc_spark.model.profile import describes
-
         for rank, entries in groups(cluster):
             values = points(row[entries], subspace[contested[entries[0]]])
             merit[entries] = np.nan_to_num(describes(profiles[rank], values), nan=-np.inf)
@@ -72,17 +88,3 @@ def primary_clusters(
     primary[row] = np.iinfo(primary.dtype).max
     np.minimum.at(primary, row[winning], cluster[winning])
     return primary
-
-
-def profiles_of(clusters: Sequence[Cluster]) -> list[np.ndarray] | None:
-    return [cluster.profile for cluster in clusters if cluster.profile is not None] or None
-
-
-def primary_labels(clusters: Sequence[Cluster], scaled: np.ndarray) -> np.ndarray:
-    """`primary_clusters` for ranked clusters of one scaled array."""
-    subspaces, memberships = memberships_of(clusters)
-
-    def points(rows: np.ndarray, subspace: int) -> np.ndarray:
-        return scaled[np.ix_(rows, np.array(subspaces[subspace].columns))]
-
-    return primary_clusters(len(scaled), memberships, profiles_of(clusters), points)

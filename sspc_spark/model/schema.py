@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Self
 
 
 class Kind(StrEnum):
@@ -32,3 +33,12 @@ class Schema:
 
     def positions(self, *kinds: Kind) -> list[int]:
         return [at for at, column in enumerate(self.columns) if column.kind in kinds]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        return [vars(column) | {"categories": list(column.categories)} for column in self.columns]
+
+    @classmethod
+    def from_json(cls, stored: list[dict[str, Any]]) -> Self:
+        return cls(
+            tuple(Column(c["name"], Kind(c["kind"]), tuple(c["categories"])) for c in stored)
+        )

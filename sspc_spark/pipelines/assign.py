@@ -3,25 +3,22 @@
 import operator
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from sspc_spark.engine.rows import Rows, SparkRows
+from sspc_spark.engine.rows import value_counts
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.options.assign import AssignOptions
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.pipelines.assigning import STATUS, STATUSES, assigned_by_run, verdicts
 from sspc_spark.pipelines.context import Context
+from sspc_spark.reading.export import write_csv
 from sspc_spark.reading.reading import read_like
 from sspc_spark.reading.table import ID, Table
 from sspc_spark.redaction import storable
 from sspc_spark.report.assignment import Assignment
-from sspc_spark.runs.clustering import PRIMARY
-from sspc_spark.runs.members import members_table
-from sspc_spark.runs.opening import FORMAT, MANIFEST, Run, open_run, write_json
+from sspc_spark.runs.clustering import STATUS, STATUSES
+from sspc_spark.runs.manifest import FORMAT, MANIFEST, write_json
+from sspc_spark.runs.members import LABELS, labels_table, members_table
+from sspc_spark.runs.opening import Run, open_run
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
         )
     with context.writing(job.input) as folder:
         with context.stage("Reading"):
-            table = read_like(job.input, run.manifest["reading"], job.reading, context.spark)
+            table = read_like(job.input, run.manifest.reading, job.reading, context.spark)
         try:
             with context.stage("Assigning"):
                 counts = _store_tables(context, run, table, folder, job.options)
@@ -67,46 +64,11 @@ def _store_tables(
     context: Context, run: Run, table: Table, folder: Folder, options: AssignOptions
 ) -> Counter[str]:
     """Returns the number of rows with each status."""
-    keys = run.rows("clusters").select(["cluster", "key"]).collect().sort_by("cluster")["key"]
-    with assigned_by_run(context, run, table) as clustering:
-        rows = verdicts(clustering)
-        labels = folder.write_rows("labels", _labels_table(rows, keys.combine_chunks()))
-    members = _exploded(labels) if isinstance(labels, SparkRows) else members_table(rows)
-    folder.write_rows("members", members)
+    rows = run.model().assign_table(table, context.spark, table.pins).rows
+    with rows.kept():
+        named = labels_table(rows, run.manifest.features, LABELS.names, run.cluster_keys())
+        labels = folder.write_rows("labels", named)
+        folder.write_rows("members", members_table(rows))
     if options.csv:
-        from sspc_spark.reading.export import write_csv
-
         write_csv(table, labels.select([ID, "cluster", "cluster_key", STATUS]), folder)
-    return labels.select([STATUS]).fold(_count_statuses, operator.add) or Counter()
-
-
-def _labels_table(rows: Rows, keys: pa.Array) -> Rows:
-    schema = pa.schema(
-        {
-            ID: rows.schema.field(ID).type,
-            "cluster": pa.int64(),
-            "cluster_key": pa.string(),
-            "clusters": pa.list_(pa.int64()),
-            "cores": pa.list_(pa.bool_()),
-            STATUS: pa.string(),
-        }
-    )
-    return rows.map(partial(_labels, keys, schema), schema)
-
-
-def _labels(keys: pa.Array, schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
-    primary = batch[PRIMARY].to_numpy()
-    key = keys.take(pa.array(primary, mask=primary < 0))
-    rest = batch.select(schema.names[3:]).columns
-    return pa.record_batch([batch[ID], primary, key, *rest], schema)
-
-
-def _exploded(labels: SparkRows) -> Rows:
-    """`members_table`, from the stored labels, so that Spark places no row twice."""
-    entries = labels.data.selectExpr(ID, "cluster", "inline(arrays_zip(clusters, cores))")
-    members = ID, "clusters as cluster", "cores as core", "clusters = cluster as primary"
-    return SparkRows(entries.selectExpr(*members))
-
-
-def _count_statuses(batch: pa.RecordBatch) -> Counter[str]:
-    return Counter({one["values"]: one["counts"] for one in pc.value_counts(batch[0]).to_pylist()})
+    return labels.select([STATUS]).fold(value_counts, operator.add) or Counter()

@@ -1,6 +1,5 @@
 """The cluster job: read, scale, search under a plan, and store the run."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,12 +12,12 @@ from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import open_previous
-from sspc_spark.pipelines.searching import Search, scaling_of, settle_plan
+from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.pipelines.store import Job, store_run
 from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
-from sspc_spark.search.registry import named_queries
+from sspc_spark.search.registry import search_for
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,18 @@ def run_cluster(context: Context, job: ClusterJob) -> Findings:
 def read_input(context: Context, job: ClusterJob, on_spark: bool = False) -> Iterator[Table]:
     on_spark = on_spark or job.options.plan == "partitioned"
     named = [str(name) for subspace in job.density.subspaces for name in subspace]
+    search = search_for(job.density)
     with context.stage("Reading"):
-        table = read_table(job.input, job.reading, context.spark, named=named, on_spark=on_spark)
+        table = read_table(
+            job.input,
+            job.reading,
+            context.spark,
+            named=named,
+            on_spark=on_spark,
+            use_categories=search.takes_categories,
+        )
     try:
-        if named:
-            named_queries(job.density, table.features, table.count)  # refuses before Spark starts
+        search.check(table.schema, job.density)
         yield table
     finally:
         table.release()
@@ -59,7 +65,6 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
         get_spark, table, job.density, job.options.plan, context.expects_spark
     )
     engine = context.engine(plan, light)
-    counts: Counter[str] = Counter()
     with ExitStack() as stack:
         if plan != "partitioned":
             table = table.brought_here()
@@ -67,20 +72,17 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
             table = stack.enter_context(read_input(context, job, on_spark=True))
         with context.stage("Scaling"):
             scaling = scaling_of(table, job.density.scale)
-        with context.stage("Searching"), engine.deadline(job.density.time_budget):
-            search = Search(engine, table, scaling, job.density, counts)
-            clustering = stack.enter_context(search.under(plan))
+        with context.stage("Searching"):
+            fit = stack.enter_context(fitting(table, scaling, job.density, plan, engine))
         settings = job.density.as_json() | job.options.as_json() | job.reading.as_json()
         record = Job(
             input=job.input,
             command=context.command(["cluster", job.input], job.density, job.options, job.reading),
             search=job.density.kind,
             settings=settings | {"min_size": job.density.fewest_cores(table.count)},
-            metric=job.density.metric,
+            plan=plan,
             csv=job.options.csv,
             previous=open_previous(context, job.options.previous),
-            counts=counts,
             notes=[reason] if reason else [],
-            details={"plan": plan},
         )
-        return store_run(context, folder, table, clustering, record)
+        return store_run(context, folder, table, fit, record)

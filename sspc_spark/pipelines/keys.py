@@ -44,14 +44,12 @@ def open_previous(context: Context, location: str | None) -> Run | None:
         run = None if location is None else open_run(location, context.spark)
     except UserError as error:
         raise UserError(f"--previous: {error}") from None
-    if run is not None and "keys" not in run.manifest:
-        raise UserError(f"--previous: the clusters of {run.folder} have no keys")
     return run
 
 
 def run_identity(table: Table, settings: Mapping[str, Any], previous: Run | None) -> str:
     deciding = {name: value for name, value in settings.items() if name not in _WITHOUT_EFFECT}
-    before = previous and previous.manifest["keys"]["identity"]
+    before = previous and previous.manifest.keys["identity"]
     text = json.dumps([before, __version__, table.fingerprint, deciding], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -95,8 +93,7 @@ def handed_down(
     from sspc_spark.pipelines.succession import successors
 
     links = {link.now: link for link in successors(context, table, *tables, previous)}
-    earlier = previous.rows("clusters").select(["cluster", "key"]).collect().sort_by("cluster")
-    old = earlier["key"].to_pylist()
+    old = previous.cluster_keys().to_pylist()
     changes: list[tuple[Any, ...]] = [
         (old[link.then], "kept", *link) if (link := links.get(at)) else (key, "new", at, None, None)
         for at, key in enumerate(new_keys(identity, np.arange(tables[0].count())).to_pylist())

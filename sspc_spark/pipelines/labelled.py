@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
@@ -12,6 +11,7 @@ from sspc_spark.pipelines.context import Context
 from sspc_spark.reading.reading import read_like
 from sspc_spark.reading.table import ID, LABEL, Table
 from sspc_spark.report.wording import counted
+from sspc_spark.runs.manifest import Manifest
 from sspc_spark.runs.opening import Run
 
 log = logging.getLogger(__name__)
@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 @contextmanager
 def labelled_rows(context: Context, run: Run, data: str, given: ReadingOptions) -> Iterator[Rows]:
     """Every row's `id` and `label`. Reading options that are not `given` are the run's."""
-    reading = run.manifest["reading"]
+    reading = run.manifest.reading
     label = given.label or reading.get("label")
     if label is None:
         raise UserError("--data needs --label, the column that holds the classes")
-    if label in run.manifest["features"]:
+    if label in run.manifest.features:
         log.warning("%r was a feature of the run, so its scores flatter the clusters", label)
     with context.stage("Reading"):
         table = read_like(data, reading, given, context.spark, same_file=True, keys=False)
@@ -36,11 +36,11 @@ def labelled_rows(context: Context, run: Run, data: str, given: ReadingOptions) 
         table.release()
 
 
-def _difference(table: Table, manifest: dict[str, Any]) -> str | None:
-    if table.count != manifest["rows"]:
-        return f"it has {counted(table.count, 'row')}, and the run had {manifest['rows']:,}"
-    if table.fingerprint != manifest["fingerprint"]:
-        if manifest["reading"].get("id") or manifest["reading"].get("pivot"):
+def _difference(table: Table, manifest: Manifest) -> str | None:
+    if table.count != manifest.rows:
+        return f"it has {counted(table.count, 'row')}, and the run had {manifest.rows:,}"
+    if table.fingerprint != manifest.fingerprint:
+        if manifest.reading.get("id") or manifest.reading.get("pivot"):
             return "its ids or its features' values differ"
         return "its features' values differ, or its rows are in another order"
     return None

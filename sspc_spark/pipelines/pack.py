@@ -16,7 +16,7 @@ from sspc_spark.engine.storage import LocalFolder
 from sspc_spark.errors import UserError
 from sspc_spark.options.pack import PackOptions
 from sspc_spark.pipelines.context import Context
-from sspc_spark.runs.opening import write_json
+from sspc_spark.runs.manifest import write_json
 from sspc_spark.runs.publishing import publishing
 
 PACKAGE_ZIP = "sspc_spark.zip"

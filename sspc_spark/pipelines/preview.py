@@ -5,7 +5,7 @@ from sspc_spark.pipelines.cluster import ClusterJob, read_input
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.searching import scaling_of, settle_plan
 from sspc_spark.report.preview import Preview
-from sspc_spark.search.prediction import predict_seconds
+from sspc_spark.search.registry import search_for
 
 
 def preview(context: Context, job: ClusterJob) -> Preview:
@@ -18,7 +18,7 @@ def preview(context: Context, job: ClusterJob) -> Preview:
             notes += [reason] if reason else []
         with context.stage("Predicting the cost"):
             scaled = scaling_of(table, job.density.scale).over(table)
-            seconds = predict_seconds(scaled, table.features, job.density, slots)
+            seconds = search_for(job.density).forecast(scaled, table.schema, job.density, slots)
     return Preview(
         rows=table.count,
         features=table.features,

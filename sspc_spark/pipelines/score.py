@@ -25,7 +25,8 @@ from sspc_spark.pipelines.representation import representation_measures, scored_
 from sspc_spark.pipelines.tally import Blocks, membership_blocks
 from sspc_spark.reading.table import ID, LABEL
 from sspc_spark.reading.truth import TrueCluster, read_truth, truth_rows
-from sspc_spark.runs.opening import Run, open_run, write_json
+from sspc_spark.runs.manifest import write_json
+from sspc_spark.runs.opening import Run, open_run
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def run_score(context: Context, job: ScoreJob) -> Scores:
         scores: Scores = dict.fromkeys([*DENSITY_MEASURES, *SPARSE_MEASURES])
         for verdict in verdicts:
             scores |= verdict.scores
-        scores["seconds"] = run.manifest["seconds"]
+        scores["seconds"] = run.manifest.seconds
         if folder is not None:
             with context.stage("Storing"):
                 for verdict in verdicts:
@@ -93,7 +94,7 @@ def _judge(context: Context, run: Run, job: ScoreJob, stack: ExitStack) -> list[
             log.warning("--label is not used without --data")
         everyone = run.rows("labels").select([ID])
     true_rows = truth_rows(truth) if truth else None
-    size = run.manifest["rows"] + run.manifest["counts"]["memberships"]
+    size = run.manifest.rows + run.manifest.counts["memberships"]
     size += sum(len(cluster.rows) for cluster in truth)
     with context.stage("Scoring"):
         blocks = stack.enter_context(
@@ -104,7 +105,7 @@ def _judge(context: Context, run: Run, job: ScoreJob, stack: ExitStack) -> list[
         verdicts = [_against_truth(blocks, run, truth)] if truth else []
         if options.data is not None:
             verdicts.append(_against_labels(blocks))
-            if run.manifest["search"] == "sparse":
+            if run.manifest.search == "sparse":
                 by_row = scored_rows(run.rows("coefficients"), everyone, blocks.census.classes)
                 by_row = stack.enter_context(by_row.kept())
                 verdicts.append(_Verdict(representation_measures(by_row), {"rows": by_row}))
@@ -112,7 +113,7 @@ def _judge(context: Context, run: Run, job: ScoreJob, stack: ExitStack) -> list[
 
 
 def _truth(context: Context, run: Run, location: str) -> list[TrueCluster]:
-    columns = [*run.manifest["features"], *run.manifest["skipped"]]
+    columns = [*run.manifest.features, *run.manifest.skipped]
     id_type = run.rows("labels").schema.field(ID).type
     return read_truth(location, columns, id_type, context.spark)
 

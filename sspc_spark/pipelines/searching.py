@@ -1,9 +1,9 @@
-"""Choosing a plan and running a search under it, for the command and for pyspark.ml."""
+"""Choosing a plan and fitting a table under it, for the command and for pyspark.ml."""
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,13 +14,24 @@ from sspc_spark.engine.spark import SparkEngine, spark_engine
 from sspc_spark.model.scaling import Scaling, fit_scaling
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.table import ItemLayout, Table
-from sspc_spark.runs.clustering import (
-    Clustering,
-    Definitions,
-    from_clusters,
-    from_members,
-)
-from sspc_spark.search.registry import find_clusters, named_queries
+from sspc_spark.runs.clustering import Clustering, clustered
+from sspc_spark.runs.cores import cores_table
+from sspc_spark.runs.model import Model
+from sspc_spark.search.array_plan import ArrayPlan
+from sspc_spark.search.interface import Problem, Result
+from sspc_spark.search.plan import Plan
+from sspc_spark.search.registry import search_for
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model, and the rows that it was fitted on with their labels."""
+
+    model: Model
+    clustering: Clustering
+    counts: Counter[str] = field(default_factory=Counter)
+    work: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
 
 
 def scaling_of(table: Table, kind: str) -> Scaling:
@@ -35,60 +46,47 @@ def settle_plan(
 ) -> tuple[str, str | None]:
     """The plan to run, and a sentence on why if Spark is used and the choice was left to us."""
     if asked == "auto":
-        if not expects_spark and fits_here(table, density.kind == "exhaustive"):
+        needs_every_column = search_for(density).walks_lattice
+        if not expects_spark and fits_here(table, needs_every_column):
             return "local", None
-        return choose_plan(spark_engine(get_spark()), table, density)
+        engine = spark_engine(get_spark())
+        return choose_plan(engine, table, needs_every_column, len(density.subspaces))
     if asked == "broadcast":
         check_broadcast(spark_engine(get_spark()), table)
     return asked, None
 
 
-@dataclass(frozen=True)
-class Search:
-    """One search of one table, which either plan can run."""
+@contextmanager
+def fitting(
+    table: Table, scaling: Scaling, options: DensityOptions, plan_name: str, engine: Engine
+) -> Iterator[Fit]:
+    """The fit, whose rows can be used until the block ends.
 
-    engine: Engine
-    table: Table
-    scaling: Scaling
-    options: DensityOptions
-    counts: Counter[str]
+    Unless the plan is partitioned, the table must have been brought here.
+    """
+    with ExitStack() as stack:
+        plan: Plan
+        if plan_name == "partitioned":
+            from sspc_spark.engine.partitioned.plan import PartitionedPlan  # imports pyspark
 
-    @contextmanager
-    def under(self, plan: str) -> Iterator[Clustering]:
-        """The result, whose rows can be used until the block ends."""
-        if plan != "partitioned":
-            yield self._broadcast()
+            assert isinstance(engine, SparkEngine)
+            plan = stack.enter_context(
+                PartitionedPlan(engine.spark, table, scaling, options.metric)
+            )
         else:
-            with self._partitioned() as clustering:
-                yield clustering
+            plan = ArrayPlan(scaling.over(table), options.metric, engine)
+        with closing(engine), engine.deadline(options.time_budget):
+            result = search_for(options).run(Problem(table, table.schema, scaling, plan), options)
+        with labelled_fit(table, result, options.metric) as fit:
+            yield replace(fit, work=plan.work)
 
-    def _broadcast(self) -> Clustering:
-        table = self.table.brought_here()
-        scaled = self.scaling.over(table)
-        with closing(self.engine) as spread:
-            clusters = find_clusters(scaled, table.features, self.options, spread, self.counts)
-        return from_clusters(table, self.scaling, clusters)
 
-    @contextmanager
-    def _partitioned(self) -> Iterator[Clustering]:
-        from sspc_spark.engine.partitioned.plan import PartitionedPlan
-
-        table, options, profiles = self.table, self.options, None
-        assert isinstance(self.engine, SparkEngine)
-        with PartitionedPlan(self.engine.spark, table, self.scaling, options.metric) as plan:
-            if options.kind == "concise":
-                from sspc_spark.search.concise.search import concise_search
-
-                choices = concise_search(plan, options, counts=self.counts)
-                found = plan.members([choice.outline for choice in choices])
-                profiles = [choice.profile for choice in choices if choice.profile is not None]
-            elif options.kind == "exhaustive":
-                from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
-
-                found = partitioned_exhaustive(plan, options, counts=self.counts)
-            else:
-                queries = named_queries(options, table.features, table.count)
-                found = plan.every_cluster(queries, counts=self.counts)
-            self.counts.update({f"partitioned_{name}": n for name, n in plan.work.items()})
-            definitions = Definitions(table.layout, self.scaling, found.subspaces, profiles or None)
-            yield from_members(table, definitions, found.members)
+@contextmanager
+def labelled_fit(table: Table, result: Result, metric: str = Model.metric) -> Iterator[Fit]:
+    """Label the rows that were searched, once however often the block reads them."""
+    clustering = clustered(table, result.labeller, result.members)
+    model = Model(table.schema, result.labeller, metric)
+    with clustering.rows.kept():
+        if result.labeller.has_cores:
+            model = replace(model, cores=cores_table(clustering, result.labeller))
+        yield Fit(model, clustering, result.counts, notes=result.notes)

@@ -2,11 +2,10 @@
 
 import logging
 import operator
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -19,17 +18,14 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.options.sparse import SparseOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.keys import open_previous
+from sspc_spark.pipelines.searching import labelled_fit
 from sspc_spark.pipelines.store import Job, store_run
 from sspc_spark.reading.reading import read_table
-from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
+from sspc_spark.reading.table import ID, KEY, Table
 from sspc_spark.report.findings import Findings
-from sspc_spark.runs.clustering import from_labels
-from sspc_spark.runs.sparse_model import write_sparse_model
+from sspc_spark.search.interface import Result
 from sspc_spark.search.sparse.fit import Fit, fit
-from sspc_spark.search.sparse.model import Model
-
-if TYPE_CHECKING:
-    from pyspark import Broadcast
+from sspc_spark.search.sparse.labeller import SparseLabeller
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +58,6 @@ def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folde
         log.warning(warning)
     with context.stage("Storing"):
         folder.write_rows("coefficients", _coefficients(table, fitted))
-        write_sparse_model(folder.child("model"), fitted.model, table.features)
     incomplete, zero = table.fold(_count_unusable, operator.add).tolist()
     notes = [*fitted.notes, *fitted.warnings]
     if incomplete or zero:
@@ -75,12 +70,13 @@ def _cluster_table(context: Context, job: SparseJob, table: Table, folder: Folde
         settings=settings | {"nonzeros": job.options.most_nonzeros},
         csv=job.storing.csv,
         previous=open_previous(context, job.storing.previous),
-        counts={"fitted_rows": len(fitted.keys), "incomplete_rows": incomplete, "zero_rows": zero},
-        notes=notes,
-        details={"rule": fitted.model.rule},
+        plan=plan,
+        rule=fitted.model.rule,
     )
-    with labelling(context, table, fitted.model) as label:
-        return store_run(context, folder, table, from_labels(table, label), record)
+    counts = Counter(fitted_rows=len(fitted.keys), incomplete_rows=incomplete, zero_rows=zero)
+    result = Result(SparseLabeller.of(fitted.model, table.width), [], counts, notes)
+    with labelled_fit(table, result) as labelled:
+        return store_run(context, folder, table, labelled, record)
 
 
 def _count_unusable(block: Block) -> np.ndarray:
@@ -102,26 +98,3 @@ def _coefficients(table: Table, fitted: Fit) -> LocalRows:
 
 def _only(keys: np.ndarray, batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.filter(np.isin(batch[KEY].to_numpy(), keys))
-
-
-@contextmanager
-def labelling(
-    context: Context, table: Table, model: Model
-) -> Iterator[Callable[[pa.RecordBatch], np.ndarray]]:
-    """A function from a batch of the table's rows to their clusters, for wherever the rows are."""
-    if isinstance(table.rows, LocalRows):
-        yield partial(_label, model, table.layout, table.width)
-        return
-    sent = context.spark().sparkContext.broadcast(model)
-    try:
-        yield partial(_label, sent, table.layout, table.width)
-    finally:
-        sent.destroy()
-
-
-def _label(
-    held: "Model | Broadcast[Model]", layout: Layout, width: int, batch: pa.RecordBatch
-) -> np.ndarray:
-    model = held if isinstance(held, Model) else held.value
-    blocks = (layout.matrix(piece, range(width)) for piece in slices(batch, width))
-    return np.concatenate([model.assign(block) for block in blocks])

@@ -1,5 +1,6 @@
 """Matching a run's clusters to an earlier run's. Only counts by cluster reach the driver."""
 
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.succession import Link, Shared, Side, candidates, one_to_one
-from sspc_spark.pipelines.assigning import assigned_by_run
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.tally import positions
 from sspc_spark.reading.ids import id_text
@@ -43,16 +44,20 @@ def successors(
     now, then = _side(clusters), _side(previous.rows("clusters"))
     if not now.columns or not then.columns:
         return []
-    size = table.count + previous.manifest["rows"] + int(now.sizes.sum() + then.sizes.sum())
+    size = table.count + previous.manifest.rows + int(now.sizes.sum() + then.sizes.sum())
     count = partial(_shared, _families(now, then), size)
     own = {"now": members.select([ID, "cluster"])}
-    with assigned_by_run(context, previous, table) as assigned:
-        rows = assigned.rows.select([ID, *LISTS.names])
+    with closing(Pins()) as pins:
+        rows = (
+            previous.model()
+            .assign_table(table, context.spark, pins)
+            .rows.select([ID, *LISTS.names])
+        )
         schema = pa.schema({ID: rows.schema.field(ID).type, "cluster": pa.int64()})
         by_place = count(own | {"then": rows.map(partial(_entries, schema), schema)})
     links = candidates(now, then, by_place)
     id_columns = _id_columns(table.reading)
-    if id_columns and id_columns == _id_columns(previous.manifest["reading"]):
+    if id_columns and id_columns == _id_columns(previous.manifest.reading):
         sides = own | {
             "then": previous.rows("members").select([ID, "cluster"]),
             "now_ids": table.rows.select([ID]),

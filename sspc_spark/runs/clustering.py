@@ -1,25 +1,23 @@
-"""A table's rows, each with the list of clusters that hold it."""
+"""A table's rows, each with its labels. Every search and `assign` get them in this one way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sspc_spark.engine.cogroup import Sides, cogroup
-from sspc_spark.engine.packed_rows import PackedRows
+from sspc_spark.engine.interface import Shared
+from sspc_spark.engine.packed_rows import PackedRows, packed_map
 from sspc_spark.engine.packing import PACKED, modest_batches, packed
-from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
-from sspc_spark.model.clusters import Cluster, Subspace
+from sspc_spark.engine.rows import Rows, SparkRows
+from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.cores import used_columns
-from sspc_spark.model.primary import Memberships, memberships_of, primary_clusters, profiles_of
-from sspc_spark.model.scaling import Scaling
-from sspc_spark.reading.table import ID, KEY, Layout, Table, slices
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from sspc_spark.model.labelling import Labeller
+from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, memberships_of
+from sspc_spark.reading.table import ID, KEY, OUTCOMES, Layout, Table, slices
 
 # Parallel lists, by rank: a row's clusters, their subspaces, and whether it is a core of each.
 LISTS = pa.schema(
@@ -29,7 +27,22 @@ LISTS = pa.schema(
         "cores": pa.list_(pa.bool_()),
     }
 )
-PRIMARY = "primary"
+PRIMARY, STATUS = "primary", "status"
+# In some cluster; in none; in none of those that its missing values let us judge.
+STATUSES = ("clustered", "no_cluster", "missing_values")
+# Null unless the model describes the rows. The last is a feature's position.
+CONFIDENCE = pa.schema(
+    {
+        "nearest": pa.int64(),
+        "probability": pa.float64(),
+        "outlier": pa.float64(),
+        "outlier_column": pa.int64(),
+    }
+)
+VERDICT = pa.schema([*LISTS, (PRIMARY, pa.int64()), (STATUS, pa.int8()), *CONFIDENCE])
+
+# The memberships that cores give a batch's rows, from the batch and its values.
+Reach = Callable[[pa.RecordBatch, np.ndarray], Memberships]
 
 _OWN_ID = "own_id"
 _COLUMNS_A_ROW = 4  # a wider row weighs as several when tasks are sized
@@ -40,58 +53,57 @@ class Definitions:
     """What a task needs to make sense of a batch of clustered rows."""
 
     layout: Layout
-    scaling: Scaling
     subspaces: list[Subspace]
-    profiles: list[np.ndarray] | None = None  # by rank; concise search only
+    used: list[int]  # the features that the batch holds
 
-    @property
-    def used(self) -> list[int]:
-        """The columns that are in some cluster."""
-        return used_columns(self.subspaces)
-
-    def places(self, subspace: int, used: Sequence[int]) -> np.ndarray:
+    def places(self, subspace: int) -> np.ndarray:
         """Where a subspace's columns are among `used`."""
-        return np.searchsorted(used, self.subspaces[subspace].columns)
+        return np.searchsorted(self.used, self.subspaces[subspace].columns)
 
 
 @dataclass(frozen=True)
 class Clustering:
-    rows: Rows  # key, id, the fields of the used columns, and LISTS
+    rows: Rows  # key, id, features, outcomes and VERDICT
     definitions: Definitions
 
     def map(self, transform: Callable[..., pa.RecordBatch], schema: pa.Schema) -> Rows:
         """Call `transform(definitions, batch, values of the used columns)` on modest batches."""
         return self.rows.map(partial(_by_slice, self.definitions, transform), schema)
 
-    def with_primary(self) -> "Clustering":
-        if PRIMARY in self.rows.schema.names:
-            return self
-        schema = self.rows.schema.append(pa.field(PRIMARY, pa.int64()))
-        return replace(self, rows=self.map(_with_primary, schema))
+
+def clustered(table: Table, labeller: Labeller, members: Any, whole: bool = True) -> Clustering:
+    """The rows that were searched. `members` are as in `Found`, for the plan that searched.
+
+    `whole` keeps every feature and outcome, and not only the features that the labeller uses.
+    """
+    if not isinstance(members, list):
+        return _joined_on_spark(table, labeller, SparkRows(members), whole)
+    if not members:
+        return clustered_by(table, labeller, lambda *_: NO_MEMBERSHIPS, whole)
+    reached = memberships_of(members, labeller.subspaces)
+    keys = table.rows.select([KEY]).collect()[KEY].to_numpy()
+    return clustered_by(table, labeller, partial(_reached_by_key, keys, reached), whole)
 
 
-def _by_slice(
-    definitions: Definitions, transform: Callable[..., pa.RecordBatch], batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    used = definitions.used
-    pieces = [
-        transform(definitions, piece, definitions.layout.matrix(piece, used))
-        for piece in slices(batch, len(used))
-    ]
-    return pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
+def clustered_by(table: Table, labeller: Labeller, reach: Reach, whole: bool) -> Clustering:
+    """In one pass over the rows, where they are."""
+    rows, definitions = _needed(table, labeller, whole)
+    label = partial(_by_slice, definitions, partial(_label, rows.engine.share(labeller), reach))
+    return Clustering(packed_map(rows, label, pa.schema([*rows.schema, *VERDICT])), definitions)
 
 
-def _with_primary(
-    definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray
-) -> pa.RecordBatch:
-    used = definitions.used
-
-    def points(rows: np.ndarray, subspace: int) -> np.ndarray:
-        raw = values[np.ix_(rows, definitions.places(subspace, used))]
-        return definitions.scaling.apply(raw, definitions.subspaces[subspace].columns)
-
-    primary = primary_clusters(len(batch), memberships_in(batch), definitions.profiles, points)
-    return batch.append_column(PRIMARY, pa.array(primary, pa.int64()))
+def verdict_of(labeller: Labeller, values: np.ndarray, reached: Memberships) -> list[pa.Array]:
+    """The fields of VERDICT for rows × the labeller's used columns."""
+    primary, memberships, confidence = labeller.label(values, reached)
+    status, left_out = np.zeros(len(values), np.int8), np.flatnonzero(primary < 0)
+    held = np.searchsorted(labeller.used, used_columns(labeller.subspaces))
+    status[left_out] = 1 + np.isnan(values[np.ix_(left_out, held)]).any(axis=1)
+    if confidence is None:
+        sure = [pa.nulls(len(values), field.type) for field in CONFIDENCE]
+    else:
+        sure = [pa.array(part, mask=~(part >= 0)) for part in confidence]
+    fields = [*lists_by_row(len(values), *memberships), pa.array(primary), pa.array(status), *sure]
+    return [values.cast(field.type) for values, field in zip(fields, VERDICT, strict=True)]
 
 
 def memberships_in(batch: pa.RecordBatch) -> Memberships:
@@ -100,68 +112,72 @@ def memberships_in(batch: pa.RecordBatch) -> Memberships:
     return Memberships(np.repeat(np.arange(len(batch)), lengths), *flat)
 
 
-def lists_by_row(count: int, row: np.ndarray, *entries: np.ndarray) -> list[pa.Array]:
+def lists_by_row(count: int, row: np.ndarray, *entries: Any) -> list[pa.Array]:
     """Each of `entries` as `count` lists, given the ascending row of every entry."""
     offsets = np.concatenate([[0], np.cumsum(np.bincount(row, minlength=count))])
     return [pa.ListArray.from_arrays(offsets.astype(np.int32), values) for values in entries]
 
 
-def _needed(table: Table, definitions: Definitions) -> Rows:
-    return table.rows.select([KEY, ID, *table.layout.fields(definitions.used)])
+def _needed(table: Table, labeller: Labeller, whole: bool) -> tuple[Rows, Definitions]:
+    outcomes: Sequence[str] = OUTCOMES.fields(range(len(table.described.columns)))
+    fields = (
+        [*table.layout.fields(range(table.width)), *outcomes]
+        if whole
+        else table.layout.fields(labeller.used)
+    )
+    rows = table.rows.select([KEY, ID, *fields])
+    return rows, Definitions(table.layout, labeller.subspaces, labeller.used)
 
 
-def from_clusters(table: Table, scaling: Scaling, clusters: Sequence[Cluster]) -> Clustering:
-    """For a table that is here, and its ranked clusters."""
-    subspaces, memberships = memberships_of(clusters)
-    definitions = Definitions(table.layout, scaling, subspaces, profiles_of(clusters))
-    rows = _needed(table, definitions).collect()
-    for field, lists in zip(LISTS, lists_by_row(table.count, *memberships), strict=True):
-        rows = rows.append_column(field, lists)
-    return Clustering(LocalRows(rows), definitions)
+def _by_slice(
+    definitions: Definitions, transform: Callable[..., pa.RecordBatch], batch: pa.RecordBatch
+) -> pa.RecordBatch:
+    pieces = [
+        transform(definitions, piece, definitions.layout.matrix(piece, definitions.used))
+        for piece in slices(batch, len(definitions.used))
+    ]
+    return pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
 
 
-def from_members(table: Table, definitions: Definitions, members: "DataFrame") -> Clustering:
-    """For memberships that are in Spark: `key`, `cluster`, `subspace` and `core`."""
-    needed = _needed(table, definitions)
+def _label(
+    labeller: Shared[Labeller],
+    reach: Reach,
+    _: Definitions,
+    batch: pa.RecordBatch,
+    values: np.ndarray,
+) -> pa.RecordBatch:
+    verdict = verdict_of(labeller.value, values, reach(batch, values))
+    return pa.record_batch([*batch.columns, *verdict], pa.schema([*batch.schema, *VERDICT]))
+
+
+def _reached_by_key(
+    keys: np.ndarray, reached: Memberships, batch: pa.RecordBatch, _: np.ndarray
+) -> Memberships:
+    """For a batch of consecutive rows among those with the ascending `keys`."""
+    return reached.slice(int(keys.searchsorted(batch[KEY][0].as_py())), len(batch))
+
+
+def _joined_on_spark(
+    table: Table, labeller: Labeller, members: SparkRows, whole: bool
+) -> Clustering:
+    if not (count := members.count()):
+        return clustered(table, labeller, [], whole)
+    needed, definitions = _needed(table, labeller, whole)
     # cogroup goes by the field ID, so for the journey the key takes that name.
-    rows = needed.frame(members.sparkSession).toDF(ID, _OWN_ID, *needed.schema.names[2:])
-    sides = {"rows": SparkRows(rows), "members": SparkRows(members.withColumnRenamed(KEY, ID))}
-    size = members.count() + table.count * (1 + len(definitions.used) // _COLUMNS_A_ROW)
-    packs = cogroup(sides, partial(_joined, definitions), PACKED, size)
-    assert isinstance(packs, SparkRows)
-    schema = pa.schema([*needed.schema, *LISTS, pa.field(PRIMARY, pa.int64())])
-    return Clustering(PackedRows(packs, schema), definitions)
+    rows = needed.frame(members.data.sparkSession).toDF(ID, _OWN_ID, *needed.schema.names[2:])
+    sides = {"rows": SparkRows(rows), "members": SparkRows(members.data.withColumnRenamed(KEY, ID))}
+    size = count + table.count * (1 + len(needed.schema) // _COLUMNS_A_ROW)
+    join = partial(_join, definitions, members.engine.share(labeller))
+    schema = pa.schema([*needed.schema, *VERDICT])
+    return Clustering(PackedRows(cogroup(sides, join, PACKED, size), schema), definitions)
 
 
-def _joined(definitions: Definitions, sides: Sides) -> pa.Table:
+def _join(definitions: Definitions, labeller: Shared[Labeller], sides: Sides) -> pa.Table:
     rows = sides["rows"].rename_columns([KEY, ID, *sides["rows"].column_names[2:]])
-    if not rows.num_rows:
-        return PACKED.empty_table()
     rows = rows.take(np.argsort(rows[KEY].to_numpy(), kind="stable"))
     key, *entries = (sides["members"][n].to_numpy() for n in (ID, "cluster", "subspace", "core"))
-    order = np.lexsort((entries[0], key))
-    row = np.searchsorted(rows[KEY].to_numpy(), key[order])
-    lists = lists_by_row(len(rows), row, *(entry[order] for entry in entries))
-    for field, values in zip(LISTS, lists, strict=True):
-        rows = rows.append_column(field, values.cast(field.type))
-    batches = (_by_slice(definitions, _with_primary, batch) for batch in modest_batches(rows))
+    keys, order = rows[KEY].to_numpy(), np.lexsort((entries[0], key))
+    reached = Memberships(keys.searchsorted(key[order]), *(entry[order] for entry in entries))
+    label = partial(_label, labeller, partial(_reached_by_key, keys, reached))
+    batches = (_by_slice(definitions, label, batch) for batch in modest_batches(rows))
     return pa.Table.from_batches(packed(batches), PACKED)
-
-
-def from_labels(table: Table, label: Callable[[pa.RecordBatch], np.ndarray]) -> Clustering:
-    """For clusters that hold all columns and do not overlap; `label` gives a batch's, or -1."""
-    everything = Subspace(tuple(range(table.width)), None, None)  # type: ignore[arg-type]
-    unscaled = Scaling("none", np.zeros(0), np.zeros(0))
-    definitions = Definitions(table.layout, unscaled, [everything])
-    rows = _needed(table, definitions)
-    schema = pa.schema([*rows.schema, *LISTS])
-    return Clustering(rows.map(partial(_labelled, label, schema), schema), definitions)
-
-
-def _labelled(
-    label: Callable[[pa.RecordBatch], np.ndarray], schema: pa.Schema, batch: pa.RecordBatch
-) -> pa.RecordBatch:
-    labels = label(batch).astype(np.int64)
-    row = np.flatnonzero(labels >= 0)
-    entries = labels[row], np.zeros(len(row), np.int32), np.ones(len(row), bool)
-    return pa.record_batch([*batch.columns, *lists_by_row(len(batch), row, *entries)], schema)

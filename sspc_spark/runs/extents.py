@@ -1,6 +1,8 @@
 """A run's `clusters` table: each cluster's definition, size, and range in the input's units."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +10,9 @@ import pyarrow as pa
 from sspc_spark.engine.rows import Rows
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.primary import groups
+from sspc_spark.model.schema import Kind, Schema
 from sspc_spark.runs.clustering import (
+    PRIMARY,
     Clustering,
     Definitions,
     lists_by_row,
@@ -23,37 +27,61 @@ CLUSTERS = pa.schema(
         "tau": pa.int64(),
         "size": pa.int64(),
         "cores": pa.int64(),
-        "low": pa.list_(pa.float64()),
+        "low": pa.list_(pa.float64()),  # null for a category
         "high": pa.list_(pa.float64()),
+        "primary_size": pa.int64(),
+        # The rest is null until `with_fields` sets it.
+        "name": pa.string(),
+        "separation": pa.float64(),
+        "stability": pa.float64(),
+        "rule": pa.string(),
+        "rule_precision": pa.float64(),
+        "rule_recall": pa.float64(),
     }
 )
 # One row for each cluster and column that a batch holds.
 _PARTS = pa.schema(
-    dict.fromkeys(["cluster", "subspace", "column", "size", "cores"], pa.int64())
+    dict.fromkeys(["cluster", "subspace", "column", "size", "cores", "primary_size"], pa.int64())
     | dict.fromkeys(["low", "high"], pa.float64())
 )
 
 
-def clusters_table(clustering: Clustering, features: list[str]) -> Rows:
-    whole = partial(_whole, clustering.definitions.subspaces, features)
+def clusters_table(clustering: Clustering, schema: Schema) -> Rows:
+    whole = partial(_whole, clustering.definitions.subspaces, schema)
     return clustering.map(_parts, _PARTS).regroup("cluster", whole, CLUSTERS)
+
+
+def with_fields(clusters: Rows, fields: Mapping[str, Sequence[Any]]) -> Rows:
+    """Set fields of CLUSTERS, given by rank. Clusters past the end of a list get null."""
+    arrays = {
+        name: pa.array([*own, None], CLUSTERS.field(name).type) for name, own in fields.items()
+    }
+
+    def set_fields(batch: pa.RecordBatch) -> pa.RecordBatch:
+        for name, values in arrays.items():
+            ranks = np.minimum(batch["cluster"].to_numpy(), len(values) - 1)
+            batch = batch.set_column(batch.schema.get_field_index(name), name, values.take(ranks))
+        return batch
+
+    return clusters.map(set_fields, clusters.schema) if arrays else clusters
 
 
 def _parts(definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray) -> pa.RecordBatch:
     row, cluster, subspace, core = memberships_in(batch)
-    used, parts = definitions.used, []
+    is_primary, parts = batch[PRIMARY].to_numpy()[row] == cluster, []
     for number, entries in groups(subspace):
         entries = entries[np.argsort(cluster[entries], kind="stable")]
         starts = np.flatnonzero(np.diff(cluster[entries], prepend=-1))
-        points = values[np.ix_(row[entries], definitions.places(number, used))]
+        points = values[np.ix_(row[entries], definitions.places(number))]
         part = np.broadcast_arrays(
             cluster[entries[starts], None],
             number,
             definitions.subspaces[number].columns,
             np.diff(starts, append=len(entries))[:, None],
-            np.add.reduceat(core[entries].astype(np.int64), starts)[:, None],
-            np.minimum.reduceat(points, starts),
-            np.maximum.reduceat(points, starts),
+            np.add.reduceat(core[entries], starts, dtype=np.int64)[:, None],
+            np.add.reduceat(is_primary[entries], starts, dtype=np.int64)[:, None],
+            np.fmin.reduceat(points, starts),
+            np.fmax.reduceat(points, starts),
         )
         parts.append([field.ravel() for field in part])
     if not parts:
@@ -61,9 +89,9 @@ def _parts(definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray) 
     return pa.record_batch([np.concatenate(field) for field in zip(*parts, strict=True)], _PARTS)
 
 
-def _whole(subspaces: list[Subspace], features: list[str], parts: pa.Table) -> pa.Table:
+def _whole(subspaces: list[Subspace], schema: Schema, parts: pa.Table) -> pa.Table:
     part = {name: parts[name].to_numpy() for name in _PARTS.names}
-    cell = part["cluster"] * len(features) + part["column"]
+    cell = part["cluster"] * len(schema.columns) + part["column"]
     order = np.argsort(cell)
     starts = np.flatnonzero(np.diff(cell[order], prepend=-1))
 
@@ -71,15 +99,19 @@ def _whole(subspaces: list[Subspace], features: list[str], parts: pa.Table) -> p
         return how.reduceat(part[name][order], starts)
 
     clusters, first, row = np.unique(merged("cluster"), return_index=True, return_inverse=True)
-    subspace = merged("subspace")[first]
+    subspace, column = merged("subspace")[first], merged("column")
+    low, high = merged("low", np.fmin), merged("high", np.fmax)
+    no_range = np.isin(column, schema.positions(Kind.CATEGORY)) | np.isnan(low)
     columns, low, high = lists_by_row(
         len(clusters),
         row,
-        pa.array(features, pa.string()).take(merged("column")),
-        merged("low"),
-        merged("high", np.maximum),
+        pa.array(schema.names, pa.string()).take(column),
+        pa.array(low, mask=no_range),
+        pa.array(high, mask=no_range),
     )
     eps = pa.array([each.eps for each in subspaces], pa.float64()).take(subspace)
     tau = pa.array([each.tau for each in subspaces], pa.int64()).take(subspace)
-    size, cores = merged("size", np.add)[first], merged("cores", np.add)[first]
-    return pa.table([clusters, columns, eps, tau, size, cores, low, high], schema=CLUSTERS)
+    size, cores, primary = (merged(n, np.add)[first] for n in ("size", "cores", "primary_size"))
+    known = [clusters, columns, eps, tau, size, cores, low, high, primary]
+    unknown = [pa.nulls(len(clusters), field.type) for field in list(CLUSTERS)[len(known) :]]
+    return pa.table([*known, *unknown], schema=CLUSTERS)

@@ -1,135 +1,159 @@
-"""A density run's `model` folder: what is needed to put new rows into its clusters."""
+"""The fitted model of any search. The command and both kinds of estimator are doors to it."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from sspc_spark.engine.rows import Rows, SparkRows
+from sspc_spark.engine.interface import Shared
+from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.rows import GetSpark, LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
-from sspc_spark.model.clusters import Subspace
-from sspc_spark.model.cores import Cores, cores_of
-from sspc_spark.model.scaling import Scaling
-from sspc_spark.reading.table import ColumnLayout
-from sspc_spark.runs.clustering import (
-    Clustering,
-    Definitions,
-    lists_by_row,
-    memberships_in,
-)
-from sspc_spark.runs.opening import write_json
+from sspc_spark.model.assign import Assigner
+from sspc_spark.model.labelling import Labeller, Labels, by_blocks, label_array
+from sspc_spark.model.schema import Schema
+from sspc_spark.reading.table import KEY, Layout, Table, slices
+from sspc_spark.runs.clustering import Clustering, clustered, clustered_by
+from sspc_spark.runs.cores import CORES, piece_count, pieces
+from sspc_spark.runs.labellers import read_labeller, write_labeller
+from sspc_spark.runs.manifest import write_json
+from sspc_spark.runs.migration import migrated_model
 
-if TYPE_CHECKING:
-    from sspc_spark.model.assign import Assigner
-
-# One row for each input row that is a core anywhere: see `Cores`.
-CORES = pa.schema(
-    {
-        "clusters": pa.list_(pa.int64()),
-        "subspaces": pa.list_(pa.int32()),
-        "columns": pa.list_(pa.int32()),
-        "values": pa.list_(pa.float64()),
-    }
+_DESCRIPTION = "model.json"
+_MEMBERS = pa.schema(
+    {KEY: pa.int64(), "cluster": pa.int64(), "subspace": pa.int32(), "core": pa.bool_()}
 )
-# The clusters and values in the cores that a task holds at once. Each takes 20 bytes, and about
-# as much again when indexed.
-PIECE_ENTRIES = 10_000_000
 
 
 @dataclass(frozen=True)
-class DensityModel:
-    features: list[str]
-    metric: str
-    definitions: Definitions
-    cores: Rows
+class Model:
+    """Arrays given to it are rows × the schema's columns, in the input's units, NaN if blank."""
 
-    def piece_count(self) -> int:
-        if isinstance(self.cores, SparkRows):
-            total = self.cores.data.selectExpr("sum(size(clusters) + size(`values`))").head()
-            entries = (total and total[0]) or 0
-        else:
-            table = self.cores.collect()
-            entries = sum(
-                len(part.flatten()) for n in ("clusters", "values") for part in table[n].chunks
+    schema: Schema
+    labeller: Labeller
+    metric: str = "euclidean"
+    cores: Rows = field(default_factory=lambda: LocalRows(CORES.empty_table()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.schema, self.labeller, self.metric, self.cores)  # without the index
+
+    def assign(self, values: np.ndarray) -> Labels:
+        assigner = self.assigner
+        return label_array(self.labeller, values, lambda _, block: assigner.memberships(block))
+
+    def assign_table(self, table: Table, get_spark: GetSpark, pins: Pins) -> Clustering:
+        """Features are matched by name. `pins` holds what the result needs on Spark."""
+        table = _with_features(table, self.schema.names)
+        if (count := piece_count(self.cores)) > 1:
+            members = self._by_pieces(table, count, get_spark, pins)
+            return clustered(table, self.labeller, members, whole=False)
+        sent = table.rows.engine.share(self.assigner)  # Spark frees it with the last reference
+        return clustered_by(
+            table, self.labeller, lambda _, values: sent.value.memberships(values), whole=False
+        )
+
+    def explain(self, values: np.ndarray) -> np.ndarray:
+        """Rows × features: each one's part in the row's label."""
+        return self._mapped(self.labeller.explain, values)
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        return self._mapped(self.labeller.log_density, values)
+
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Rows × clusters."""
+        return self._mapped(self.labeller.probabilities, values)
+
+    def save(self, folder: Folder) -> None:
+        if self.labeller.has_cores:
+            folder.write_rows("cores", self.cores)
+        stored = {
+            "kind": self.labeller.kind,
+            "features": self.schema.names,
+            "schema": self.schema.as_json(),
+            "metric": self.metric,
+        }
+        write_json(folder, _DESCRIPTION, stored | write_labeller(folder, self.labeller))
+
+    @classmethod
+    def load(cls, folder: Folder) -> Self:
+        try:
+            text = folder.read_text(_DESCRIPTION) if folder.exists(_DESCRIPTION) else ""
+            stored = migrated_model(json.loads(text))
+            model = cls(
+                Schema.from_json(stored["schema"]), read_labeller(folder, stored), stored["metric"]
             )
-        return max(1, -(-entries // PIECE_ENTRIES))
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"the model in {folder} is missing or damaged") from None
+        return (
+            replace(model, cores=folder.read_rows("cores")) if model.labeller.has_cores else model
+        )
 
-    def assigners(self, count: int) -> Iterator["Assigner"]:
-        """The cores in `count` parts, each brought here only when it is asked for."""
-        from sspc_spark.model.assign import Assigner  # storing a run loads no kernels
+    @cached_property
+    def assigner(self) -> Assigner:
+        """For a model whose cores one task can hold."""
+        return next(self._assigners(1))
 
-        for piece in range(count):
-            if count == 1:
-                table = self.cores.collect()
-            elif isinstance(self.cores, SparkRows):
-                # By content, which no second reading can change. Equal rows count once.
-                chosen = self.cores.data.where(f"pmod(xxhash64(`values`), {count}) = {piece}")
-                table = SparkRows(chosen.distinct()).collect()
-            else:
-                table = self.cores.collect()
-                table = table.take(np.arange(piece, table.num_rows, count))
-            yield Assigner(self.definitions.subspaces, self.metric, _as_arrays(table))
+    def _assigners(self, count: int) -> Iterator[Assigner]:
+        return (Assigner(self.labeller, self.metric, part) for part in pieces(self.cores, count))
 
+    def _mapped(self, work: Any, values: np.ndarray) -> np.ndarray:
+        return np.concatenate(by_blocks(lambda _, block: work(block), values, self.labeller.used))
 
-def density_model(clustering: Clustering, features: list[str], metric: str) -> DensityModel:
-    return DensityModel(features, metric, clustering.definitions, clustering.map(_as_lists, CORES))
+    def _by_pieces(self, table: Table, count: int, get_spark: GetSpark, pins: Pins) -> Any:
+        """One pass over the rows for each piece, of which the executors hold one at a time."""
+        from pyspark.sql import functions as sql
 
-
-def write_model(folder: Folder, model: DensityModel) -> None:
-    profiles = model.definitions.profiles
-    folder.write_rows("cores", model.cores)
-    stored = {
-        "features": model.features,
-        "metric": model.metric,
-        "scaling": model.definitions.scaling.as_json(),
-        "subspaces": [subspace._asdict() for subspace in model.definitions.subspaces],
-        "profiles": None if profiles is None else [profile.tolist() for profile in profiles],
-    }
-    write_json(folder, "model.json", stored)
+        used, parts = self.labeller.used, []
+        rows = table.rows.select([KEY, *table.layout.fields(used)])
+        for assigner in self._assigners(count):
+            sent = rows.engine.share(assigner)
+            try:
+                members = rows.map(partial(_members, sent, table.layout, used), _MEMBERS)
+                parts.append(pins.snapshot(members.frame(get_spark())))
+            finally:
+                sent.destroy()
+        every = reduce(lambda a, b: a.unionAll(b), parts)
+        return every.groupBy(KEY, "cluster", "subspace").agg(sql.max("core").alias("core"))
 
 
-def read_model(folder: Folder) -> DensityModel:
-    try:
-        stored = json.loads(folder.read_text("model.json") if folder.exists("model.json") else "")
-        definitions = _definitions(stored)
-        features, metric = stored["features"], stored["metric"]
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"the model in {folder} is missing or damaged") from None
-    return DensityModel(features, metric, definitions, folder.read_rows("cores"))
-
-
-def _definitions(stored: dict[str, Any]) -> Definitions:
-    return Definitions(
-        ColumnLayout(),
-        Scaling.from_json(stored["scaling"]),
-        [Subspace(tuple(one["columns"]), one["eps"], one["tau"]) for one in stored["subspaces"]],
-        stored["profiles"] and [np.array(profile) for profile in stored["profiles"]],
-    )
-
-
-def _as_lists(
-    definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray
+def _members(
+    assigner: Shared[Assigner], layout: Layout, used: list[int], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
-    def scaled(rows: np.ndarray) -> np.ndarray:
-        return definitions.scaling.apply(values[rows], definitions.used)
+    def of(piece: pa.RecordBatch) -> pa.RecordBatch:
+        row, *entries = assigner.value.memberships(layout.matrix(piece, used))
+        return pa.record_batch([piece[KEY].take(row), *entries], _MEMBERS)
 
-    cores = cores_of(memberships_in(batch), definitions.subspaces, scaled)
-    lists = lists_by_row(cores.rows, *cores[:3]) + lists_by_row(cores.rows, *cores[3:])
-    return pa.record_batch(lists, CORES)
+    return pa.concat_batches([of(piece) for piece in slices(batch, len(used))])
 
 
-def _as_arrays(table: pa.Table) -> Cores:
-    clusters, subspaces, columns, values = (table[name].combine_chunks() for name in CORES.names)
+@dataclass(frozen=True)
+class _ByName:
+    """The layout of a model's features in a table, which may order them otherwise or lack some."""
 
-    def rows(lists: pa.ListArray) -> np.ndarray:
-        return np.repeat(np.arange(len(lists)), lists.value_lengths().to_numpy())
+    layout: Layout
+    places: Sequence[int | None]
 
-    def flat(*lists: pa.ListArray) -> Iterator[np.ndarray]:
-        return (one.flatten().to_numpy() for one in lists)
+    def _present(self, columns: Sequence[int]) -> list[int]:
+        return [place for column in columns if (place := self.places[column]) is not None]
 
-    parts = rows(clusters), *flat(clusters, subspaces), rows(values), *flat(columns, values)
-    return Cores(*parts)
+    def fields(self, columns: Sequence[int]) -> list[str]:
+        return self.layout.fields(self._present(columns))
+
+    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
+        values = np.full((len(batch), len(columns)), np.nan)
+        is_present = np.array([self.places[column] is not None for column in columns], bool)
+        values[:, is_present] = self.layout.matrix(batch, self._present(columns))
+        return values
+
+
+def _with_features(table: Table, features: list[str]) -> Table:
+    if table.features == features:
+        return table
+    places = {name: place for place, name in enumerate(table.features)}
+    layout = _ByName(table.layout, [places.get(name) for name in features])
+    return replace(table, features=features, layout=layout)

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sspc_spark.compute.source import Source, gather
 from sspc_spark.compute.threads import Spread, thread_count, thread_limit
-from sspc_spark.model.clusters import Cluster
-from sspc_spark.search.plan import Choice, Outline, Query
+from sspc_spark.model.clusters import Cluster, ranked
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.search.plan import Found, Outline, Query
 
 _ROWS_FOR_THREADS = 6_000
 
@@ -55,6 +55,7 @@ class ArrayPlan:
         self.source = source
         self.metric = metric
         self.spread = spread
+        self.work: Counter[str] = Counter()
         self._found: dict[tuple[Query, int], Cluster] = {}
 
     def _solve(self, work: Callable, queries: Sequence[Query]) -> tuple[np.ndarray, list]:
@@ -65,10 +66,10 @@ class ArrayPlan:
         with thread_limit(1 if len(keys) < _ROWS_FOR_THREADS else thread_count()):
             return keys, self.spread(work, _Columns(by_column, self.metric), queries)
 
-    def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> list[Cluster]:
+    def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> Found:
         solved = self._solve(_components, queries)[1]
         counts["dropped_below_min_size"] += sum(dropped for _, dropped in solved)
-        return [cluster for clusters, _ in solved for cluster in clusters]
+        return found_in_memory(ranked([cluster for some, _ in solved for cluster in some]))
 
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         if not queries:
@@ -88,8 +89,15 @@ class ArrayPlan:
             for query, answers in zip(queries, solved, strict=True)
         ]
 
-    def clusters(self, choices: Sequence[Choice]) -> list[Cluster]:
-        return [
-            replace(self._found[outline.query, outline.first_core], profile=profile)
-            for outline, profile in choices
-        ]
+    def members(self, outlines: Sequence[Outline]) -> Found:
+        return found_in_memory([self._found[one.query, one.first_core] for one in outlines])
+
+    def every_subspace(self, options: DensityOptions) -> Found:
+        from sspc_spark.search.exhaustive.search import exhaustive_search  # loads kernels
+
+        points = gather(self.source).values
+        return found_in_memory(exhaustive_search(points, options, self.spread, self.work))
+
+
+def found_in_memory(clusters: list[Cluster]) -> Found:
+    return Found(list(dict.fromkeys(cluster.subspace for cluster in clusters)), clusters)

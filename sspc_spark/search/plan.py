@@ -1,14 +1,16 @@
 """What a search needs of a plan, so that it is written once for arrays and for Spark."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from sspc_spark.compute.source import Source
 from sspc_spark.compute.threads import Spread
 from sspc_spark.model.clusters import Subspace
+from sspc_spark.options.density import DensityOptions
 
 
 class Query(NamedTuple):
@@ -49,7 +51,16 @@ class Choice(NamedTuple):
     profile: np.ndarray | None = None
 
 
+class Found(NamedTuple):
+    subspaces: list[Subspace]
+    # In memory, a list of ranked `Cluster`s. On Spark, a DataFrame of key, cluster (the rank),
+    # subspace (a position in `subspaces`) and core.
+    members: Any
+
+
 class Plan(Protocol):
+    work: Counter[str]  # what it has done, for the run's record
+
     @property
     def source(self) -> Source:
         """All rows, scaled."""
@@ -59,3 +70,12 @@ class Plan(Protocol):
 
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         """Each query's clusters on all rows, by first core. Ask for many at once."""
+
+    def members(self, outlines: Sequence[Outline]) -> Found:
+        """The rows of clusters that `outlines` gave, numbered in this order."""
+
+    def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> Found:
+        """All the queries' clusters, ranked. `counts` is told how many were too small."""
+
+    def every_subspace(self, options: DensityOptions) -> Found:
+        """The exhaustive search's clusters, ranked."""

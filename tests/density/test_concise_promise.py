@@ -28,7 +28,7 @@ from tests.reference import as_lists, brute_clusters
 def search(source, **chosen):
     options = DensityOptions(**chosen)
     plan = ArrayPlan(source, options.metric, ThreadSpread())
-    return plan.clusters(concise_search(plan, options))
+    return plan.members([one.outline for one in concise_search(plan, options)]).members
 
 
 def described(clusters):
@@ -129,7 +129,9 @@ def test_cells_share_work_but_equal_separate_searches():
         cells, concise_cells(plan, DensityOptions(), cells), strict=True
     ):
         assert choices
-        assert described(plan.clusters(choices)) == described(search(source, eps=eps, tau=tau))
+        assert described(plan.members([one.outline for one in choices]).members) == described(
+            search(source, eps=eps, tau=tau)
+        )
 
 
 @pytest.mark.parametrize(("edge", "exact"), [(5.5, False), (10.5, False), (11.5, True)])

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from sspc_spark.engine.rows import SparkRows
-from sspc_spark.engine.storage import HadoopFolder, LocalFolder, folder_at
+from sspc_spark.engine.spark import SparkEngine
+from sspc_spark.engine.storage import LocalFolder, RemoteFolder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
 from sspc_spark.runs import publishing as module
@@ -20,9 +21,9 @@ def publish(target, text):
 
 
 def test_a_swap_that_is_killed_at_any_rename_leaves_the_earlier_run(spark, tmp_path, monkeypatch):
-    target = HadoopFolder(f"file:{tmp_path}/run", lambda: spark)
+    target = RemoteFolder(f"file:{tmp_path}/run", lambda: spark)
     publish(target, "first")
-    rename, swap = HadoopFolder._rename, module._swap
+    rename, swap = RemoteFolder._rename, module._swap
 
     def killed_after(renames, patch):
         def limited(folder, old, new):
@@ -30,7 +31,7 @@ def test_a_swap_that_is_killed_at_any_rename_leaves_the_earlier_run(spark, tmp_p
                 raise KeyboardInterrupt
             rename(folder, old, new)
 
-        return lambda *folders: (patch.setattr(HadoopFolder, "_rename", limited), swap(*folders))
+        return lambda *folders: (patch.setattr(RemoteFolder, "_rename", limited), swap(*folders))
 
     for allowed in itertools.count():
         try:
@@ -67,7 +68,7 @@ def test_a_file_system_without_its_jars_is_named(spark):
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs Linux's /proc")
 def test_a_folder_that_executors_do_not_share_is_refused(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(spark.sparkContext, "master", "yarn")
+    monkeypatch.setattr(SparkEngine, "is_one_machine", False)
     monkeypatch.chdir(tmp_path)
     rows = SparkRows(spark.range(3))
     elsewhere_for_tasks = LocalFolder(Path("/proc/self/cwd/run"), lambda: spark)

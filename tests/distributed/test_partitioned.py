@@ -1,5 +1,6 @@
 """The partitioned plan against brute force and the broadcast plan, at any size of block."""
 
+from collections import Counter
 from unittest.mock import patch
 
 import numpy as np
@@ -70,8 +71,8 @@ def test_every_cluster_is_brute_forces(spark, block_rows, partitions, metric, ad
         settings(spark, {"spark.sql.adaptive.enabled": adaptive}),
         planned(spark, values, block_rows, metric=metric, partitions=partitions) as plan,
     ):
-        found = clusters_of(plan.every_cluster(queries))
-        assert (plan.work["edges"] > 0) == (block_rows < len(values))
+        found = clusters_of(plan.every_cluster(queries, Counter()))
+        assert (plan.work["partitioned_edges"] > 0) == (block_rows < len(values))
     assert len(found) > 20
     assert found == expected(values, queries, metric)
 
@@ -107,8 +108,8 @@ def test_sixty_columns_and_keys_at_the_ends_of_their_range(spark):
     keys = np.r_[-(2**63), np.arange(-149, 149) * 2**55, 2**63 - 1]
     query = Query(Subspace(tuple(range(60)), 9.5, 10), 1)
     with planned(spark, values, 400, keys=keys) as plan:
-        found = clusters_of(plan.every_cluster([query]))
-        assert plan.work["blocks"] > 4
+        found = clusters_of(plan.every_cluster([query], Counter()))
+        assert plan.work["partitioned_blocks"] > 4
     wanted = expected(values, [query], "euclidean")
     assert len(wanted) == 2
     assert found == [(s, keys[rows].tolist(), keys[cores].tolist()) for s, rows, cores in wanted]
@@ -122,8 +123,8 @@ def test_blocks_that_touch_at_one_pair_of_rows_at_most(spark, gap, sizes):
     upper[2900, 1], upper[2000, 1], lower[2500, 1] = gap, 1.1, 0.3
     query = Query(Subspace((0, 1), 1, 2), 1)
     with planned(spark, np.r_[upper, lower], 3000) as plan, cut_along(1):
-        found = clusters_of(plan.every_cluster([query]))
-        assert plan.work["second_meetings"] == 1
+        found = clusters_of(plan.every_cluster([query], Counter()))
+        assert plan.work["partitioned_second_meetings"] == 1
     assert [len(rows) for _, rows, _ in found] == sizes
 
 
@@ -141,7 +142,7 @@ def test_nothing_is_found_in_noise_or_in_missing_values(spark):
     values = np.c_[np.arange(200.0), np.full(200, np.nan)]
     queries = [Query(Subspace(columns, 0.5, 1), 1) for columns in [(0,), (1,), (0, 1)]]
     with planned(spark, values, 50) as plan:
-        assert clusters_of(plan.every_cluster(queries)) == []
+        assert clusters_of(plan.every_cluster(queries, Counter())) == []
 
 
 @pytest.mark.parametrize(("id", "adaptive"), [("name", True), (None, False)])
@@ -153,7 +154,7 @@ def test_ids_hold_still_in_a_frame_that_is_shuffled_anew_at_each_use(spark, id, 
     with settings(spark, changes):
         table = table_from_frame(frame.drop("lot"), ReadingOptions(id=id, columns=["x", "y"]))
         with PartitionedPlan(spark, table, fit_scaling(table, "none"), "euclidean") as plan:
-            members = plan.every_cluster([Query(Subspace((0, 1), 1, 4), 1)]).members
+            members = plan.every_cluster([Query(Subspace((0, 1), 1, 4), 1)], Counter()).members
             joined = members.join(table.rows.frame(spark), "key").groupBy("cluster")
             found = joined.agg(F.count("*"), F.min("f0") == F.max("f0")).collect()
         table.release()

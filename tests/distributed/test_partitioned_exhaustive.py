@@ -1,12 +1,10 @@
 """The exhaustive search across executors, against its definition."""
 
-from collections import Counter
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 from sspc_spark.errors import BudgetError
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.options.density import DensityOptions
@@ -35,10 +33,9 @@ def by_definition(values, eps, tau, min_size, redundancy):
 
 
 def search(spark, values, block_rows=1000, **options):
-    counts = Counter()
     with planned(spark, values, block_rows) as plan:
-        found = partitioned_exhaustive(plan, DensityOptions(search="exhaustive", **options), counts)
-        return clusters_of(found), counts
+        found = plan.every_subspace(DensityOptions(search="exhaustive", **options))
+        return clusters_of(found), plan.work
 
 
 def overlapping(width):

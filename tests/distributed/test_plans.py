@@ -7,17 +7,16 @@ from sspc_spark.engine.plans import check_broadcast, choose_plan
 from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import BudgetError
-from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.table import ItemLayout, Table
 
 SMALL = Table(LocalRows(pa.table({})), 1000, list("abcdef"))
 
 
 def test_auto_goes_by_the_tables_size_and_says_so(spark):
-    plan, reason = choose_plan(spark_engine(spark), SMALL, DensityOptions())
+    plan, reason = choose_plan(spark_engine(spark), SMALL)
     assert plan == "broadcast"
     assert "broadcast plan: the table's 62 kB fit" in reason
-    plan, reason = choose_plan(spark_engine(spark), replace(SMALL, count=2**30), DensityOptions())
+    plan, reason = choose_plan(spark_engine(spark), replace(SMALL, count=2**30))
     assert plan == "partitioned"
     assert "partitioned plan: the table's 64.0 GB exceed" in reason
 
@@ -31,8 +30,5 @@ def test_broadcast_is_refused_for_a_table_that_cannot_reach_the_driver(spark):
 
 def test_a_pivoted_table_is_dense_only_in_the_exhaustive_search(spark):
     items = replace(SMALL, count=20_000, features=["item"] * 50_000, layout=ItemLayout(50_000))
-    assert choose_plan(spark_engine(spark), items, DensityOptions())[0] == "broadcast"
-    assert (
-        choose_plan(spark_engine(spark), items, DensityOptions(search="exhaustive"))[0]
-        == "partitioned"
-    )
+    assert choose_plan(spark_engine(spark), items)[0] == "broadcast"
+    assert choose_plan(spark_engine(spark), items, True)[0] == "partitioned"

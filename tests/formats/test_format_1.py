@@ -12,6 +12,9 @@ import pandas as pd
 import pytest
 
 from sspc_spark.ml import SubspaceClusteringModel
+from sspc_spark.runs.extents import CLUSTERS
+from sspc_spark.runs.members import RUN_LABELS
+from sspc_spark.runs.opening import open_run
 
 STORED = Path(__file__).parent / "format_1"
 RUNS = {"concise": "blobs", "exhaustive": "blobs", "subspaces": "planes", "neighbours": "curves"}
@@ -36,6 +39,23 @@ def test_its_rows_are_assigned_as_they_were_clustered(sspc, run):
     stored = table(f"{run}/labels", "id")
     assert stored.cluster.nunique() > 1
     pd.testing.assert_frame_equal(table("assigned/labels", "id")[["id", "cluster"]], stored)
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_it_opens_whole_as_format_2(run):
+    opened, stored = open_run(run, None), manifest(run)
+    migrated = opened.manifest.as_json()
+    assert migrated["counts"] | migrated["work"] == stored.pop("counts")
+    assert {name: migrated[name] for name in stored} == stored
+    assert opened.model().schema == opened.manifest.schema
+    labels, clusters = (opened.rows(name).collect().to_pandas() for name in ("labels", "clusters"))
+    assert list(labels) == ["id", *RUN_LABELS] and set(clusters) == {*CLUSTERS.names, "key"}
+    for name, rows in ("labels", labels), ("clusters", clusters):
+        before = pd.read_parquet(f"{run}/{name}")
+        pd.testing.assert_frame_equal(rows[list(before)], before)
+    assert (
+        clusters.primary_size.tolist() == labels.cluster.value_counts()[clusters.cluster].tolist()
+    )
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -69,7 +89,7 @@ def test_a_saved_model_transforms_as_it_did(spark):
     ],
 )
 def test_a_newer_format_is_refused_by_name(sspc, words):
-    Path("concise/run.json").write_text(json.dumps(manifest("concise") | {"format": 2}))
+    Path("concise/run.json").write_text(json.dumps(manifest("concise") | {"format": 3}))
     status, _, message = sspc(*words.split())
     assert status == 2
-    assert "has format 2" in message and "up to format 1" in message
+    assert "has format 3" in message and "up to format 2" in message

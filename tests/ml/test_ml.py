@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.feature import VectorAssembler
@@ -11,7 +10,7 @@ import sspc_spark
 from benchmarks.generators import planted
 from sspc_spark.errors import UserError
 from sspc_spark.ml import SubspaceClustering, SubspaceClusteringModel
-from sspc_spark.runs import model as stored_model
+from sspc_spark.runs import cores as stored_cores
 
 PLAIN = {"eps": 1, "tau": 2, "scale": "none", "subspaces": [[0, 1]]}
 POINTS = [(0.0, 0.0)] * 4 + [(9.0, 9.0)] * 3 + [(50.0, 50.0), (0.0, None), (0.0, float("inf"))]
@@ -20,7 +19,7 @@ STATUSES = ["clustered"] * 7 + ["no_cluster"] + ["missing_values"] * 2
 
 
 def by_row(frame, name="prediction"):
-    return frame.select("row", name).toArrow().sort_by("row")[name].to_pylist()
+    return [row[name] for row in frame.select("row", name).orderBy("row").collect()]
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def wide():
 
 
 def test_it_finds_what_the_array_estimator_finds(spark, wide):
-    data = spark.createDataFrame(pa.table(wide)).repartition(3)
+    data = spark.createDataFrame(wide).repartition(3)
     model = SubspaceClustering(id="row").fit(data)
     expected = sspc_spark.SubspaceClustering().fit(wide.drop(columns="row"))
     assert by_row(model.transform(data)) == expected.labels_.tolist()
@@ -45,7 +44,7 @@ def test_it_finds_what_the_array_estimator_finds(spark, wide):
 
 
 def test_without_ids_the_partitioning_changes_nothing(spark, wide):
-    data, estimator = spark.createDataFrame(pa.table(wide)), SubspaceClustering(exclude=["row"])
+    data, estimator = spark.createDataFrame(wide), SubspaceClustering(exclude=["row"])
     one, other = (estimator.fit(d) for d in (data.coalesce(1), data.repartition(5, sql.rand())))
     assert one.clusters.collect() == other.clusters.collect() != []
 
@@ -70,7 +69,7 @@ def test_generated_ids_do_not_merge_strangers(spark, plan, ids, adaptive):
     before = spark.conf.get("spark.sql.adaptive.enabled")
     spark.conf.set("spark.sql.adaptive.enabled", adaptive)
     try:
-        found = estimator.fit(data).transform(data).toArrow().to_pandas()
+        found = estimator.fit(data).transform(data).toPandas()
     finally:
         spark.conf.set("spark.sql.adaptive.enabled", before)
     assert found.prediction.value_counts().tolist() == [5] * 2000
@@ -107,7 +106,7 @@ def test_vectors_may_be_sparse_or_null_but_not_of_another_length(spark):
 
 @pytest.mark.parametrize("piece", [10_000, 11])
 def test_any_column_names_survive_in_one_piece_or_several(points, monkeypatch, piece):
-    monkeypatch.setattr(stored_model, "PIECE_ENTRIES", piece)
+    monkeypatch.setattr(stored_cores, "PIECE_ENTRIES", piece)
     names = ["Sepal.Length", "a`b, c"]
     data = points.toDF("row", *names).withColumns(dict.fromkeys(["id", "key", "f0"], sql.lit("u")))
     model = SubspaceClustering(**PLAIN, columns=names).fit(data)
@@ -124,7 +123,7 @@ def test_a_model_without_clusters_transforms_and_loads(points, tmp_path):
 
 
 def test_a_stored_run_is_a_model(sspc, points, tmp_path):
-    points.toArrow().to_pandas().to_parquet(tmp_path / "t.parquet")
+    points.toPandas().to_parquet(tmp_path / "t.parquet")
     flags = "--scale", "none", "--eps", 1, "--tau", 2, "--subspace", "x,y", "--id", "row"
     assert sspc("cluster", tmp_path / "t.parquet", "--output", tmp_path / "run", *flags)[0] == 0
     assert (

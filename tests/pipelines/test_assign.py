@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.generators import planted
 from sspc_spark.engine import storage
-from sspc_spark.runs import model
+from sspc_spark.runs import cores as stored_cores
+from sspc_spark.runs.members import RUN_LABELS
 
 PLAIN = "--scale", "none", "--eps", 1, "--tau", 2, "--subspace", "x,y"
 
@@ -18,7 +19,7 @@ def stored(folder, name, *order):
 def assert_same_memberships(run, out):
     members = stored(run, "members", "id", "cluster")
     assert len(members) and stored(out, "members", "id", "cluster").equals(members)
-    assert stored(out, "labels")[["id", "cluster"]].equals(stored(run, "labels"))
+    assert stored(out, "labels")[["id", *RUN_LABELS]].equals(stored(run, "labels"))
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_the_training_rows_get_the_runs_memberships(sspc, tmp_path, monkeypatch,
     if "pieces" in where:
         cores = pd.read_parquet(run / "model" / "cores")
         entries = int(cores.clusters.map(len).sum() + cores["values"].map(len).sum())
-        monkeypatch.setattr(model, "PIECE_ENTRIES", entries // 3 + 1)
+        monkeypatch.setattr(stored_cores, "PIECE_ENTRIES", entries // 3 + 1)
     status, _, err = sspc(
         "assign", run, again if "spark" in where else again / "t.parquet", "--output", out
     )

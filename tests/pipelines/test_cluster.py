@@ -1,7 +1,10 @@
 """The stored run, and its agreement with the estimator and with DBSCAN."""
 
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -45,6 +48,7 @@ def test_the_run_holds_the_estimators_clusters(sspc, tmp_path, table, search, pl
         own, inside = members[members.cluster == stored.cluster], table.iloc[cluster.rows]
         assert (tuple(stored.columns), stored.eps, stored.tau) == tuple(cluster.subspace)
         assert (stored.size, stored.cores) == (len(cluster.rows), len(cluster.cores))
+        assert stored.primary_size == (model.labels_ == stored.cluster).sum()
         assert own.id.tolist() == cluster.rows.tolist()
         assert own.id[own.core].tolist() == cluster.cores.tolist()
         assert stored.low.tolist() == inside[list(cluster.columns)].min().tolist()
@@ -85,6 +89,24 @@ def test_an_empty_result_is_a_run(sspc, tmp_path, table, plan):
     assert pd.read_parquet(run / "clusters").empty and pd.read_parquet(run / "members").empty
 
 
+def test_counts_are_the_same_under_every_plan(sspc, tmp_path, table):
+    flags = "--subspace", "a,b", "--eps", 3, "--tau", 1, "--min-size", 20
+    counts = []
+    for plan in "local", "partitioned":
+        words = "cluster", tmp_path / "t.parquet", "--output", tmp_path / plan, "--plan", plan
+        assert sspc(*words, *flags)[0] == 0
+        counts.append(json.loads((tmp_path / plan / "run.json").read_text())["counts"])
+    assert counts[0] == counts[1] and counts[0]["dropped_below_min_size"] > 0
+
+
+def test_a_local_file_needs_no_java(tmp_path, table):
+    script = "import sys, sspc_spark.cli.main as m; sys.exit(m.main() or 'pyspark' in sys.modules)"
+    command = [sys.executable, "-c", script, "cluster", "t.parquet", "--output", "run"]
+    no_java = os.environ | {"JAVA_HOME": str(tmp_path), "PATH": ""}
+    subprocess.run(command, cwd=tmp_path, env=no_java, check=True)
+    assert json.loads((tmp_path / "run/run.json").read_text())["plan"] == "local"
+
+
 @pytest.mark.parametrize(
     "flags",
     ["", "--search exhaustive --eps 3 --tau 25", "--subspace a,b --eps 3 --tau 25"],
@@ -98,4 +120,4 @@ def test_a_dry_run_predicts_and_writes_nothing(sspc, tmp_path, table, flags):
 
 def test_the_demo_finds_the_cultivars(sspc, tmp_path):
     assert sspc("demo", "--output", tmp_path / "run")[0] == 0
-    assert json.loads((tmp_path / "run/run.json").read_text())["scores"]["matched_f1"] > 0.5
+    assert json.loads((tmp_path / "run/run.json").read_text())["scores"]["matched_f1"] > 0.8

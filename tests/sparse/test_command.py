@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 from benchmarks.sparse_reference import accuracy, union_of_subspaces
 from sspc_spark import SparseSubspaceClustering
 from sspc_spark.engine.storage import folder_at
-from sspc_spark.runs.sparse_model import read_sparse_model
+from sspc_spark.runs.model import Model
 
 
 def frame_of(rows, **more):
@@ -64,7 +64,7 @@ def test_a_run_equals_the_estimator_and_says_what_it_left_out(sspc, tmp_path):
     clusters = stored(run, "clusters")
     assert clusters["size"].tolist() == np.bincount(model.labels_[model.labels_ >= 0]).tolist()
     assert clusters["eps"].isna().all() and all(len(names) == 6 for names in clusters["columns"])
-    again = read_sparse_model(folder_at(str(run / "model"), None))
+    again = Model.load(folder_at(str(run / "model"), None)).labeller.model
     assert again.rule == "subspaces" and np.array_equal(again.assign(rows), model.labels_)
 
 
@@ -84,7 +84,7 @@ def test_rows_in_spark_are_fitted_on_a_sample_and_assigned_there(sspc, spark, tm
     assert np.array_equal(stored(run, "labels").sort_values("id")["cluster"], model.labels_)
     assert accuracy(truth, model.labels_) > 0.6
     assert np.array_equal(dense(stored(run, "coefficients"), 1797), model.coefficients_.toarray())
-    again = read_sparse_model(folder_at(str(run / "model"), None))
+    again = Model.load(folder_at(str(run / "model"), None)).labeller.model
     assert again.rule == "neighbours" and np.array_equal(again.assign(rows), model.labels_)
 
 

@@ -4,30 +4,29 @@ The driver walks the lattice of subspaces and knows only each one's totals. The 
 test of their redundancy, stay in Spark.
 """
 
-from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sspc_spark.engine.partitioned.plan import PartitionedPlan
-from sspc_spark.engine.partitioned.solution import Found, Solution, broadcast_if_few, numbers
+from sspc_spark.engine.partitioned.solution import Solution, broadcast_if_few, numbers
 from sspc_spark.engine.partitioned.survey import Columns, Survey, Tally, parents
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.exhaustive.rules import makes_redundant, nothing_else_fits, redundancy_share
+from sspc_spark.search.plan import Found
+
+if TYPE_CHECKING:
+    from sspc_spark.engine.partitioned.plan import PartitionedPlan
 
 _SHORTEST_JUMP = 3  # columns; a shorter one would save less than its own job costs
 
 
-def partitioned_exhaustive(
-    plan: PartitionedPlan, options: DensityOptions, counts: Counter[str] | None = None
-) -> Found:
+def partitioned_exhaustive(plan: "PartitionedPlan", options: DensityOptions) -> Found:
     survey = Survey(plan, options)
     share = redundancy_share(options.redundancy)
     candidates = _walk(survey, plan.source.width, share)
-    if counts is not None:
-        counts["subspaces_visited"] += len(survey.tallies)
+    plan.work["subspaces_visited"] += len(survey.tallies)
     if not candidates:
         return plan.members([])
     solved = Solution.of_all(survey.solutions)
@@ -48,8 +47,7 @@ def partitioned_exhaustive(
         redundant = _redundant(solved.parts, every, witnesses, share)
         clusters = clusters.join(redundant, "component", "anti")
     found, kept = reported.ranked(clusters, plan.pins)
-    if counts is not None:
-        counts["dropped_as_redundant"] += seen - kept
+    plan.work["dropped_as_redundant"] += seen - kept
     return found
 
 

@@ -11,10 +11,11 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from sspc_spark.compute.source import Block
+from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 from sspc_spark.engine.partitioned.layout import BLOCK_ROWS, Room, Sample, lay_out, row_limit
 from sspc_spark.engine.partitioned.mail import Mail
 from sspc_spark.engine.partitioned.routing import Reader, route
-from sspc_spark.engine.partitioned.solution import Found, Solution, corners, numbers
+from sspc_spark.engine.partitioned.solution import Solution, corners, numbers
 from sspc_spark.engine.partitioned.solve import solve
 from sspc_spark.engine.partitioned.steps import Job
 from sspc_spark.engine.pinning import Pins
@@ -22,9 +23,10 @@ from sspc_spark.engine.rows import SparkRows
 from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 from sspc_spark.model.scaling import Scaling
+from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import whole_number
 from sspc_spark.reading.table import Table
-from sspc_spark.search.plan import Outline, Query
+from sspc_spark.search.plan import Found, Outline, Query
 
 BLOCK_ROWS_SETTING = "spark.sspc.blockRows"
 
@@ -37,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class PartitionedPlan:
-    """A `density.plan.Plan`. The DataFrames that it returns are valid until it is closed."""
+    """A `Plan`. The DataFrames that it returns are valid until it is closed."""
 
     def __init__(
         self,
@@ -73,8 +75,8 @@ class PartitionedPlan:
         widest = max(len(query.subspace.columns) for query in queries)
         rows, room = self._table.count, Room(self._block_rows, self.spread.slots)
         sample = self._sampled(columns, widest) if room.needs_sample(rows, widest) else None
-        layout = lay_out(queries, sample, rows, room, first_block=self.work["blocks"])
-        self.work["blocks"] += len(layout.bin_of)
+        layout = lay_out(queries, sample, rows, room, first_block=self.work["partitioned_blocks"])
+        self.work["partitioned_blocks"] += len(layout.bin_of)
         log.info("Clustering %d subspaces in %d blocks", len(queries), len(layout.bin_of))
         reader = Reader(self._table.layout, self._scaling, columns)
         needed = SparkRows(self._frame.select(*reader.fields))
@@ -83,13 +85,19 @@ class PartitionedPlan:
         parts = solve(job, routed, self.pins, self.work)
         return Solution({tiling.blocks.start: tiling.query for tiling in layout.tilings}, parts)
 
-    def every_cluster(self, queries: Sequence[Query], counts: Counter[str] | None = None) -> Found:
-        if counts is not None:
-            counts["subspaces_visited"] += len(queries)
+    def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> Found:
         if not queries:
             return self.members([])
-        solution = self.solve(queries)
-        return solution.ranked(solution.clusters(), self.pins)[0]
+        # Tasks keep the small components too, so that they can be counted.
+        every = self.solve([query._replace(min_size=1) for query in queries])
+        wanted = every._replace(queries=dict(zip(every.queries, queries, strict=True)))
+        found, kept = wanted.ranked(wanted.clusters(), self.pins)
+        has_least = any(query.min_size > 1 for query in queries)
+        counts["dropped_below_min_size"] += every.clusters().count() - kept if has_least else 0
+        return found
+
+    def every_subspace(self, options: DensityOptions) -> Found:
+        return partitioned_exhaustive(self, options)
 
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         if not queries:

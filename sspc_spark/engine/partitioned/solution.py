@@ -11,16 +11,10 @@ from pyspark.sql import functions as F
 
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import lookup_frame
-from sspc_spark.model.clusters import Subspace
-from sspc_spark.search.plan import Query
+from sspc_spark.search.plan import Found, Query
 
 _ROWS_TO_BROADCAST = 200_000
 _PARTITION_SHIFT = 33  # where monotonically_increasing_id keeps the partition's number
-
-
-class Found(NamedTuple):
-    subspaces: list[Subspace]
-    members: DataFrame  # key, cluster (the rank), subspace (a position in `subspaces`), core
 
 
 class Solution(NamedTuple):

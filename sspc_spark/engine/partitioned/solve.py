@@ -42,10 +42,10 @@ def solve(job: steps.Job, rows: Mail, pins: Pins, work: Counter[str]) -> DataFra
     if unlinked := _unlinked(job, mains, edges):
         send = partial(steps.send_unlinked, job, unlinked)
         meetings.append(meet(linked.only(Kind.RESIDENTS).then(send)))
-        work.update(second_meetings=1)
+        work.update(partitioned_second_meetings=1)
         edges = edges.union(_edges(meetings[1]))
     components = connected_components(edges, pins)
-    work.update(edges=components.edges[0], rounds=components.rounds)
+    work.update(partitioned_edges=components.edges[0], partitioned_rounds=components.rounds)
 
     labels = components.labels.withColumnRenamed("node", "piece")
     labels = broadcast_if_few(labels, 2 * components.edges[0])

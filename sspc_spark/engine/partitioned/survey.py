@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Iterable
 from itertools import combinations
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 from pyspark.sql import functions as F
 
 from sspc_spark.engine.partitioned.layout import Box, reach
-from sspc_spark.engine.partitioned.plan import PartitionedPlan
 from sspc_spark.engine.partitioned.solution import Solution, corners
 from sspc_spark.errors import BudgetError
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.plan import Query
+
+if TYPE_CHECKING:
+    from sspc_spark.engine.partitioned.plan import PartitionedPlan
 
 Columns = tuple[int, ...]
 
@@ -40,7 +42,7 @@ def parents(columns: Columns) -> list[Columns]:
 
 
 class Survey:
-    def __init__(self, plan: PartitionedPlan, options: DensityOptions) -> None:
+    def __init__(self, plan: "PartitionedPlan", options: DensityOptions) -> None:
         assert options.eps is not None and options.tau is not None
         self.tallies: dict[Columns, Tally | None] = {}  # None where there is no cluster
         self.solutions: list[Solution] = []

@@ -15,11 +15,11 @@ from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.sweep.passes import Cell, Experiment
 from sspc_spark.search.exhaustive.advice import first_fitting, refusal
 from sspc_spark.search.exhaustive.cost import Effort, Forecast, whole_forecast
+from sspc_spark.search.exhaustive.entry import PROBED_VALUES
 from sspc_spark.search.exhaustive.space import Distinct, collapse
-from sspc_spark.search.prediction import predict_seconds
+from sspc_spark.search.registry import search_for
 from sspc_spark.search.thinning import shrunk
 
-_PROBED_VALUES = 20_000_000  # a larger table is probed on a sample of this size
 _CORNER_LOAD = 0.5  # predictions can be off by a factor of 2
 _TOO_SLOW = "over the time budget on the full table"
 _TOO_LARGE = "too large a result on the full table"
@@ -74,7 +74,7 @@ class ExhaustiveCosts:
 
     def __init__(self, experiment: Experiment, scaled: Source, spread: Spread) -> None:
         options = experiment.options
-        points = draw_sample(scaled, _PROBED_VALUES // scaled.width, options.seed).values
+        points = draw_sample(scaled, PROBED_VALUES // scaled.width, options.seed).values
         self._probe = _Probe(collapse(points), scaled.count, options, spread.slots)
         self._spread = spread
 
@@ -113,7 +113,8 @@ class PolynomialCosts:
         experiment, budget = self._experiment, self._experiment.options.time_budget
         settings = (replace(experiment.options, eps=eps, tau=tau) for eps, tau in cells)
         times = [
-            predict_seconds(self._scaled, experiment.features, s, self._slots) for s in settings
+            search_for(s).forecast(self._scaled, experiment.schema, s, self._slots)
+            for s in settings
         ]
         if min(times) > budget:
             raise BudgetError(

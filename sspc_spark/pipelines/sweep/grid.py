@@ -1,6 +1,5 @@
 """The grid that the user gave, or one chosen for the table, with each cell's predicted cost."""
 
-from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product
@@ -8,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from sspc_spark.compute.source import ArraySource, Source
+from sspc_spark.compute.source import Source
 from sspc_spark.compute.threads import Spread, ThreadSpread
 from sspc_spark.options.sweep import SweepOptions
 from sspc_spark.options.values import Amount, amount
 from sspc_spark.pipelines.sweep.costs import Cost, ExhaustiveCosts, PolynomialCosts
-from sspc_spark.pipelines.sweep.passes import Cell, Experiment, scaled_sample
+from sspc_spark.pipelines.sweep.passes import Cell, Experiment, sample_problem, scaled_sample
 from sspc_spark.pipelines.sweep.samples import Draw
 from sspc_spark.pipelines.sweep.verdict import TRUSTED_TAU
-from sspc_spark.search.registry import find_clusters
+from sspc_spark.search.registry import search_for
 from sspc_spark.search.thinning import shrunk
 
 # From loose to strict. Beyond a quarter of a column's span, neighbours are no longer alike.
@@ -49,7 +48,7 @@ def _cells(radii: list[float], taus: list[Amount]) -> list[Cell]:
 
 def lay_grid(experiment: Experiment, sweep: SweepOptions, scaled: Source, spread: Spread) -> Grid:
     kind, rows = experiment.options.kind, experiment.table_rows
-    costs = (ExhaustiveCosts if kind == "exhaustive" else PolynomialCosts)(
+    costs = (ExhaustiveCosts if search_for(experiment.options).walks_lattice else PolynomialCosts)(
         experiment, scaled, spread
     )
     radii, taus = sorted(sweep.eps or ()), _distinct(list(sweep.tau or ()), rows)
@@ -103,9 +102,9 @@ def _inside(corner: Cell, sweep: SweepOptions) -> tuple[list[float], list[Amount
 
 def _pilot(experiment: Experiment, draw: Draw) -> np.ndarray:
     """Each cluster's eps and its tau as a percentage, when the concise search chooses them."""
-    points = ArraySource(scaled_sample(experiment, draw)[1])
+    problem = sample_problem(experiment, draw, ThreadSpread())[1]
     options = shrunk(experiment.options, experiment.table_rows, draw.rows)
-    found = find_clusters(points, experiment.features, options, ThreadSpread(), Counter())
+    found = search_for(options).run(problem, options).members
     return np.array([(one.eps, 100 * one.tau / draw.rows) for one in found])
 
 

@@ -30,7 +30,7 @@ from sspc_spark.reading.truth import read_truth
 from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
-from sspc_spark.runs.opening import FORMAT, write_json
+from sspc_spark.runs.manifest import FORMAT, write_json
 from sspc_spark.runs.ownership import mark
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterato
             experiment = Experiment(
                 pool,
                 table.count,
-                table.features,
+                table.schema,
                 job.density,
                 measure,
                 options.cores_only,

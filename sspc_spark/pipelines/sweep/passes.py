@@ -1,8 +1,6 @@
 """Running cells on one sample. Each gives what a separate run on that sample's rows would."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,21 +9,19 @@ import numpy as np
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import Spread, ThreadSpread
 from sspc_spark.measures.score import score_clusters
-from sspc_spark.model.clusters import Cluster
-from sspc_spark.model.primary import primary_labels, profiles_of
 from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.model.schema import Schema
 from sspc_spark.options.density import DensityOptions
-from sspc_spark.options.values import Amount, amount
+from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.sweep.samples import Draw, Pool, Sample
-from sspc_spark.search.registry import find_clusters
+from sspc_spark.search.interface import Problem, Result, array_problem
+from sspc_spark.search.registry import search_for
 from sspc_spark.search.thinning import shrunk, shrunk_count
 
 SAVING = "saving"  # the concise search's own score, which needs neither labels nor truth
 _EVERYTHING = 0.99  # a cluster with this share of the rows says nothing about them
 
 Outcome = dict[str, Any]  # a line of cells/
-Setting = tuple[float, int]  # eps, and tau on the sample
-_Answer = tuple[Setting, list[Cluster] | None, float]  # None if it did not fit; seconds
 
 
 class Cell(NamedTuple):
@@ -44,7 +40,7 @@ class Experiment:
 
     pool: Pool
     table_rows: int
-    features: list[str]
+    schema: Schema
     options: DensityOptions
     measure: str
     cores_only: bool
@@ -57,25 +53,29 @@ def scaled_sample(experiment: Experiment, draw: Draw) -> tuple[Sample, np.ndarra
     return sample, scaling.apply(sample.values)
 
 
+def sample_problem(experiment: Experiment, draw: Draw, spread: Spread) -> tuple[Sample, Problem]:
+    sample = experiment.pool.sample(draw)
+    return sample, array_problem(sample.values, experiment.schema, experiment.options, spread)
+
+
 def run_pass(experiment: Experiment, job: Pass, spread: Spread | None = None) -> list[Outcome]:
-    sample, points = scaled_sample(experiment, job.draw)
     spread, options = spread or ThreadSpread(), experiment.options
+    sample, problem = sample_problem(experiment, job.draw, spread)
     budget = options.time_budget * experiment.slots / spread.slots
-    options = replace(shrunk(options, experiment.table_rows, len(points)), time_budget=budget)
+    options = replace(shrunk(options, experiment.table_rows, job.draw.rows), time_budget=budget)
     outcomes = [blank_outcome(experiment, job.draw, cell) for cell in job.cells]
-    sharing: dict[Setting, list[Outcome]] = {}  # on a sample, two taus may become one
+    sharing: dict[DensityOptions, list[Outcome]] = {}  # on a sample, two taus may become one
     for outcome in outcomes:
-        sharing.setdefault((outcome["eps"], outcome["sample_tau"]), []).append(outcome)
-    for setting, clusters, seconds in _search(
-        points, experiment.features, options, list(sharing), spread
-    ):
-        result: Outcome = {"skipped": "did not fit on this sample"}
-        if clusters is not None:
+        cell = replace(options, eps=outcome["eps"], tau=outcome["sample_tau"])
+        sharing.setdefault(cell, []).append(outcome)
+    for cell, result, seconds in search_for(options).run_grid(problem, list(sharing)):
+        judged: Outcome = {"skipped": "did not fit on this sample"}
+        if result is not None:
             started = time.perf_counter()
-            result = _judged(experiment, sample, points, clusters)
-            result["seconds"] = (seconds + time.perf_counter() - started) / len(sharing[setting])
-        for outcome in sharing[setting]:
-            outcome |= result
+            judged = _judged(experiment, sample, result)
+            judged["seconds"] = (seconds + time.perf_counter() - started) / len(sharing[cell])
+        for outcome in sharing[cell]:
+            outcome |= judged
     return outcomes
 
 
@@ -89,43 +89,17 @@ def blank_outcome(experiment: Experiment, draw: Draw, cell: Cell) -> Outcome:
     }
 
 
-def _search(
-    points: np.ndarray,
-    features: list[str],
-    options: DensityOptions,
-    settings: list[Setting],
-    spread: Spread,
-) -> Iterator[_Answer]:
-    """Each search is imported when it is used: loading kernels takes time in every task."""
-    if options.kind == "exhaustive":
-        from sspc_spark.search.exhaustive.grid import search_grid
-
-        yield from search_grid(points, options, settings, spread)
-    elif options.kind == "concise":
-        from sspc_spark.search.array_plan import ArrayPlan
-        from sspc_spark.search.concise.search import concise_cells
-
-        started, plan = time.perf_counter(), ArrayPlan(ArraySource(points), options.metric, spread)
-        chosen = concise_cells(plan, options, settings)
-        seconds = (time.perf_counter() - started) / len(settings)
-        for setting, choices in zip(settings, chosen, strict=True):
-            yield setting, plan.clusters(choices), seconds
-    else:
-        for eps, tau in settings:
-            started, one = time.perf_counter(), replace(options, eps=eps, tau=amount(tau))
-            found = find_clusters(ArraySource(points), features, one, spread, Counter())
-            yield (eps, tau), found, time.perf_counter() - started
-
-
-def _judged(
-    experiment: Experiment, sample: Sample, points: np.ndarray, clusters: list[Cluster]
-) -> Outcome:
+def _judged(experiment: Experiment, sample: Sample, result: Result) -> Outcome:
+    clusters, points = result.members, result.labeller.scaling.apply(sample.values)
+    primary = (
+        result.label(sample.values).primary if getattr(result.labeller, "profiles", 0) else None
+    )
     outcome: Outcome = {
         "clusters": len(clusters),
         "trivial": all(len(cluster.rows) >= _EVERYTHING * len(points) for cluster in clusters),
     }
     if sample.labels is not None or sample.truth is not None:
-        names = experiment.features
+        names = experiment.schema.names
         named = [
             {"columns": [names[at] for at in one.columns], "rows": one.rows, "cores": one.cores}
             for one in clusters
@@ -135,7 +109,7 @@ def _judged(
             rows=len(points),
             labels=sample.labels,
             truth=sample.truth,
-            primary=primary_labels(clusters, points) if profiles_of(clusters) else None,
+            primary=primary,
             cores_only=experiment.cores_only,
         )
     if experiment.measure == SAVING:

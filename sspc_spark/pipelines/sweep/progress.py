@@ -9,7 +9,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.options.declare import flag
 from sspc_spark.pipelines.sweep.grid import Grid
 from sspc_spark.pipelines.sweep.passes import Outcome
-from sspc_spark.runs.opening import write_json
+from sspc_spark.runs.manifest import write_json
 from sspc_spark.runs.ownership import MARKER, mark
 
 PROGRESS = "progress"

@@ -8,6 +8,7 @@ from sspc_spark.compute.threads import Spread
 from sspc_spark.pipelines.sweep.grid import Grid
 from sspc_spark.pipelines.sweep.passes import Experiment, Outcome, Pass, blank_outcome, run_pass
 from sspc_spark.pipelines.sweep.progress import Progress
+from sspc_spark.search.registry import search_for
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def run_cells(
             for cell, cost in grid.costs.items()
             if not cost.skipped and _name(blank_outcome(experiment, draw, cell)) not in done
         ]
-        together = [[c] for c in cells] if experiment.options.kind == "subspace" else [cells]
+        together = [cells] if search_for(experiment.options).shares_cells else [[c] for c in cells]
         passes += [Pass(draw, tuple(some)) for some in together if some]
     total = len(done) + sum(len(one.cells) for one in passes)
     if done:
@@ -55,7 +56,7 @@ def run_cells(
 def _is_heavy(experiment: Experiment, grid: Grid, job: Pass) -> bool:
     seconds = max(grid.costs[cell].seconds for cell in job.cells) * experiment.slots
     share = job.draw.rows / experiment.table_rows
-    return experiment.options.kind == "exhaustive" and seconds * share > _HEAVY_SECONDS
+    return search_for(experiment.options).walks_lattice and seconds * share > _HEAVY_SECONDS
 
 
 def _complete(

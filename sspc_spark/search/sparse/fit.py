@@ -15,7 +15,7 @@ from sspc_spark.options.sparse import SparseOptions
 from sspc_spark.search.sparse.blas import one_blas_thread
 from sspc_spark.search.sparse.directions import Directions, directions_of
 from sspc_spark.search.sparse.graph import affinity
-from sspc_spark.search.sparse.model import Model, NeighbourModel, SubspaceModel
+from sspc_spark.search.sparse.model import NeighbourModel, SparseModel, SubspaceModel
 from sspc_spark.search.sparse.partition import Problem, partition
 from sspc_spark.search.sparse.represent import represent
 
@@ -28,7 +28,7 @@ _NEARLY_EQUAL = 0.999  # a cosine
 class Fit:
     keys: np.ndarray  # of the rows that were drawn, ascending
     coefficients: sparse.csr_array  # among those rows; row i represents row i
-    model: Model  # cluster 0 is the largest
+    model: SparseModel  # cluster 0 is the largest
     clusters: int
     notes: list[str]
     warnings: list[str]
@@ -69,7 +69,7 @@ def fit(source: Source, options: SparseOptions, spread: Spread) -> Fit:
     return Fit(keys, by_row, model.renumbered(order), len(order), notes, warnings)
 
 
-def _dimensions(model: Model) -> str:
+def _dimensions(model: SparseModel) -> str:
     """Such as "6" or "2 to 4" if the clusters are true subspaces; otherwise empty."""
     subspaces = model.subspaces if isinstance(model, SubspaceModel) else []
     if not subspaces or not all(subspace.is_flat(len(subspace.axes)) for subspace in subspaces):
@@ -93,7 +93,7 @@ def _check_enough(directions: Directions, clusters: int | None, drawn: int, rows
         )
 
 
-def _cluster(problem: Problem, options: SparseOptions, spread: Spread) -> tuple[Model, int]:
+def _cluster(problem: Problem, options: SparseOptions, spread: Spread) -> tuple[SparseModel, int]:
     """The model, and the number of unconnected pieces in the graph that gave it."""
     pieces, piece_of = connected_components(problem.graph, directed=False)
     kept, kept_as = np.unique(_stand_ins(problem.atoms, piece_of, options), return_inverse=True)

@@ -26,7 +26,7 @@ _SAME_DIRECTION = 1 - 1e-12
 _VOTING = Penalty(SparseOptions.gamma, 1 / SparseOptions.l1_ratio - 1, NONZEROS["elastic-net"])
 
 
-class Model(ABC):
+class SparseModel(ABC):
     rule: ClassVar[str]
 
     def assign(self, values: np.ndarray) -> np.ndarray:
@@ -46,12 +46,12 @@ class Model(ABC):
     def _label(self, rows: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def renumbered(self, order: np.ndarray) -> "Model":
+    def renumbered(self, order: np.ndarray) -> "SparseModel":
         """The model in which cluster order[i] is called i."""
 
 
 @dataclass(frozen=True, eq=False)
-class SubspaceModel(Model):
+class SubspaceModel(SparseModel):
     """A row goes to the subspace that it most probably came from."""
 
     rule = "subspaces"
@@ -66,7 +66,7 @@ class SubspaceModel(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class NeighbourModel(Model):
+class NeighbourModel(SparseModel):
     """A row joins its nearest rows, or if they differ, those that weigh most in representing it."""
 
     rule = "neighbours"

@@ -14,7 +14,7 @@ from sspc_spark.compute.sampling import lots
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.search.sparse.graph import count_communities, eigenvectors, leakage, polish, split
 from sspc_spark.search.sparse.mixture import FEWEST_ROWS, from_parts, mixture_of, settle, thinned
-from sspc_spark.search.sparse.model import Model, NeighbourModel, SubspaceModel
+from sspc_spark.search.sparse.model import NeighbourModel, SparseModel, SubspaceModel
 
 MAX_ESTIMATE = 192
 _PARTS = 24  # the finest cut, unless more clusters than half of this are sought
@@ -69,7 +69,7 @@ class _Candidate:
         return self.score + _ENTROPY_COST * float(sizes @ np.log(sizes / sizes.sum()))
 
 
-def partition(problem: Problem, clusters: int | None) -> Model:
+def partition(problem: Problem, clusters: int | None) -> SparseModel:
     """A model of `clusters` clusters, none of them empty; None asks for an estimate."""
     atoms = len(problem.atoms)
     if clusters == atoms or (clusters is None and problem.repeated.all()):
@@ -79,7 +79,7 @@ def partition(problem: Problem, clusters: int | None) -> Model:
     return _with_count(problem, clusters) if clusters else _with_estimate(problem)
 
 
-def _with_count(problem: Problem, count: int) -> Model:
+def _with_count(problem: Problem, count: int) -> SparseModel:
     finest = max(count, problem.finest(max(_PARTS, count + min(count + 4, 40))))
     vectors = eigenvectors(problem.graph, finest, problem.seed)
     starts = {min(finest, parts) for parts in (count, count + 2, 2 * count, finest)}
@@ -91,7 +91,7 @@ def _with_count(problem: Problem, count: int) -> Model:
     return NeighbourModel(problem.atoms, _cut(problem, vectors, count))
 
 
-def _with_estimate(problem: Problem) -> Model:
+def _with_estimate(problem: Problem) -> SparseModel:
     parts = _PARTS
     while True:
         finest = max(problem.finest(parts), min(3, len(problem.atoms)))
