@@ -9,7 +9,9 @@ from sspc_spark.errors import UserError
 from sspc_spark.options.declare import Options, option
 from sspc_spark.options.values import names, one_of, switch, whole_number
 
-MOST_ITEMS = 20_000
+MOST_ITEMS = 250_000
+# The searches other than the concise one hold items densely: their default and their limit.
+DENSE_ITEMS, MOST_DENSE_ITEMS = 5000, 20_000
 
 
 def _texts(value: Any) -> tuple[str, ...]:
@@ -62,8 +64,11 @@ class ReadingOptions(Options):
         _texts,
         metavar="ROW,ITEM[,AMOUNT]",
     )
-    items: int = option(
-        5000, "with --pivot: keep this many of the commonest items", whole_number(1)
+    items: int | None = option(
+        None,
+        f"with --pivot: keep this many of the commonest items (default: {MOST_ITEMS:,}; "
+        f"{DENSE_ITEMS:,} in searches other than the concise one)",
+        whole_number(1),
     )
     format: str | None = option(
         None, "csv, parquet, xlsx, arff, or any format Spark reads (default: from the file)"
@@ -81,7 +86,7 @@ class ReadingOptions(Options):
     sheet: str | None = option(None, "the sheet of a workbook to read", metavar="NAME")
 
     def check(self) -> None:
-        if self.items > MOST_ITEMS:
+        if (self.items or 0) > MOST_ITEMS:
             raise UserError(f"--items cannot be {self.items}: the limit is {MOST_ITEMS:,}")
         if self.label in (self.columns or ()):
             raise UserError(f"{self.label!r} is the --label, so it cannot be among --columns")

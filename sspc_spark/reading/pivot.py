@@ -1,20 +1,22 @@
 """--pivot: from a row for each purchase to a row for each customer, kept as a list of items."""
 
+import operator
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.errors import UserError
-from sspc_spark.options.reading import ReadingOptions
+from sspc_spark.options.reading import DENSE_ITEMS, MOST_DENSE_ITEMS, MOST_ITEMS, ReadingOptions
 from sspc_spark.reading.assembling import Naming, empty_batch, original
 from sspc_spark.reading.columns.choosing import (
     checked_numbers,
@@ -26,14 +28,16 @@ from sspc_spark.reading.columns.marks import likely_marks
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.columns.profile import fingerprint_of, survey
 from sspc_spark.reading.ids import hash_ids, id_text, is_blank, keyed
+from sspc_spark.reading.items import OWN, as_lists, holding_own, is_network
 from sspc_spark.reading.names import find_names, listed, quoted
 from sspc_spark.reading.raw import Raw, cell_field
-from sspc_spark.reading.table import ID, ITEMS, LABEL, ItemLayout, Table
+from sspc_spark.reading.table import AMOUNTS, ID, ITEMS, LABEL, ItemLayout, Table
 
 _ITEM, _AMOUNT = "item", "amount"
 _LINES, _UNDONE, _RIVAL = "lines", "undone", "rival"
 _COUNTS = pa.schema({_ITEM: pa.string(), "rows": pa.int64()})
 _NAMED_ITEMS = 20  # of those left out
+_FLOAT32 = np.finfo(np.float32)
 
 
 @dataclass(frozen=True)
@@ -73,17 +77,41 @@ class _Ranking(NamedTuple):
     pairs: int
 
 
-def pivot(
-    raw: Raw, options: ReadingOptions, pins: Pins, items: Sequence[str] | None = None
+def pivot(raw: Raw, options: ReadingOptions, pins: Pins, weighed: bool) -> Table:
+    """A row holds an item if its amounts of it sum to more than 0.
+
+    Only a `weighed` table, which is the concise search's, keeps the amounts and may be a network.
+    """
+    if not weighed and (options.items or 0) > MOST_DENSE_ITEMS:
+        raise UserError(
+            f"--items cannot be {options.items}: this search's limit is {MOST_DENSE_ITEMS:,}"
+        )
+    most = options.items or (MOST_ITEMS if weighed else DENSE_ITEMS)
+    return _pivoted(raw, replace(options, items=most), pins, weighed)
+
+
+def pivot_like(raw: Raw, options: ReadingOptions, pins: Pins, reading: Mapping[str, Any]) -> Table:
+    """With the items of the table whose `reading` this is, and held in the same way."""
+    weighed, network = reading.get("weighed", False), reading.get("network", False)
+    table = _pivoted(raw, options, pins, weighed, reading["features"], network)
+    return replace(table, reading=dict(reading))
+
+
+def _pivoted(
+    raw: Raw,
+    options: ReadingOptions,
+    pins: Pins,
+    weighed: bool,
+    items: Sequence[str] | None = None,
+    network: bool | None = None,
 ) -> Table:
-    """An item is 1 for the rows whose amounts of it sum to more than 0. `items` fixes the items."""
     reader, lines = _reader(raw, options)
+    has_amounts = weighed and reader.amount is not None
     needed = raw.rows.select(reader.fields())
     long_schema = reader(empty_batch(needed.schema)).schema
-    schema = _baskets(long_schema.empty_table()).schema
-    baskets = needed.map(reader, long_schema).regroup(ID, _baskets, schema)
-    if isinstance(baskets, SparkRows):
-        baskets = SparkRows(pins.cached(baskets.data))
+    schema = _baskets(has_amounts, long_schema.empty_table()).schema
+    baskets = needed.map(reader, long_schema).regroup(ID, partial(_baskets, has_amounts), schema)
+    baskets = _cached(baskets, pins)
     totals = baskets.fold(_totals, _merge_totals)
     if totals is None:
         raise UserError("--pivot: no row names both a row and an item")
@@ -92,29 +120,39 @@ def pivot(
 
     used = {*reader.naming.ids.values(), reader.item, reader.amount, reader.naming.label}
     skipped = {name: "not in --pivot" for at, name in enumerate(raw.names) if at not in used}
-    notes = [
-        *raw.notes,
-        *_notes(next(iter(reader.naming.ids)), raw.names[reader.item], lines, totals),
-    ]
+    row, item = next(iter(reader.naming.ids)), raw.names[reader.item]
+    notes = [*raw.notes, *_notes(row, item, lines, totals, has_amounts)]
     if items is None:
-        items = _chosen(baskets, options, totals.rows, skipped, notes)
-    kept = [name for name in (ID, LABEL) if name in schema.names]
-    coded = pa.schema([*map(schema.field, kept), (ITEMS, pa.list_(pa.int32()))])
-    rows = baskets.select([*kept, ITEMS]).map(partial(_coded, pa.array(items), coded), coded)
-    if isinstance(rows, SparkRows):
-        rows = SparkRows(pins.cached(rows.data))
+        # An item that every row has still tells rows apart by its amounts.
+        items = _chosen(baskets, options, None if has_amounts else totals.rows, skipped, notes)
+    baskets = baskets.select([n for n in (ID, LABEL, ITEMS, AMOUNTS) if n in schema.names])
+    code = partial(_coded, pa.array(items, pa.string()))
+    rows = _cached(baskets.map(code, code(empty_batch(baskets.schema)).schema), pins)
+    digest, pairs, named = rows.fold(_digest, _add_digests) or (0, 0, 0)
+    layout = ItemLayout(len(items), pairs, has_amounts)
+    if network is None:
+        network = weighed and named > 0 and is_network(rows, layout)
+    if network:
+        rows = rows.map(partial(holding_own, layout), rows.schema)
+        layout = replace(layout, is_network=True)
+        notes.append(f"Each {item} is taken as the {row} of that name, who counts as having it.")
     names = zlib.crc32(repr(list(items)).encode())
     return Table(
-        rows=keyed(rows, pins, ()),
+        rows=keyed(rows.select([name for name in rows.schema.names if name != OWN]), pins, ()),
         count=totals.rows,
         features=list(items),
-        layout=ItemLayout(len(items)),
+        layout=layout,
         skipped=skipped,
         notes=notes,
-        fingerprint=fingerprint_of([totals.rows, names, rows.fold(_digest, int.__add__) or 0]),
+        fingerprint=fingerprint_of([totals.rows, names, digest]),
+        reading={"weighed": weighed, "network": bool(network)},
         original=original(raw, reader.naming),
         pins=pins,
     )
+
+
+def _cached(rows: Rows, pins: Pins) -> Rows:
+    return SparkRows(pins.cached(rows.data)) if isinstance(rows, SparkRows) else rows
 
 
 def _reader(raw: Raw, options: ReadingOptions) -> tuple[_Reader, int]:
@@ -131,7 +169,7 @@ def _reader(raw: Raw, options: ReadingOptions) -> tuple[_Reader, int]:
     return _Reader(naming, item, amount, marks[amounts[0]] if amounts else "point"), found.rows
 
 
-def _baskets(lines: pa.Table) -> pa.Table:
+def _baskets(has_amounts: bool, lines: pa.Table) -> pa.Table:
     """A row for each id, from all the lines of those ids."""
     ids, items = (lines[name].combine_chunks().dictionary_encode() for name in (ID, _ITEM))
     count, width = len(ids.dictionary), len(items.dictionary)
@@ -139,7 +177,8 @@ def _baskets(lines: pa.Table) -> pa.Table:
     pairs, pair = np.unique(row * width + items.indices.to_numpy(), return_inverse=True)
     amounts = lines[_AMOUNT].to_numpy()
     # Above what rounding leaves of 0.1 + 0.2 - 0.3, whichever order they are summed in.
-    is_held = np.bincount(pair, amounts) > 1e-9 * np.bincount(pair, np.abs(amounts))
+    sums = np.bincount(pair, amounts)
+    is_held = sums > 1e-9 * np.bincount(pair, np.abs(amounts))
     holder, item = np.divmod(pairs, max(1, width))
     offsets = np.concatenate([[0], np.cumsum(np.bincount(holder[is_held], minlength=count))])
     baskets = {
@@ -149,6 +188,9 @@ def _baskets(lines: pa.Table) -> pa.Table:
         _UNDONE: np.bincount(holder[~is_held], minlength=count),
         _RIVAL: np.zeros(count, bool),
     }
+    if has_amounts:
+        kept = sums[is_held].clip(_FLOAT32.tiny, _FLOAT32.max).astype(np.float32)
+        baskets[AMOUNTS] = pa.ListArray.from_arrays(offsets, kept)
     if LABEL in lines.column_names:
         labels = pa.table({"row": row, LABEL: lines[LABEL]}).group_by("row")
         spans = labels.aggregate([(LABEL, "min"), (LABEL, "max")]).sort_by("row")
@@ -168,8 +210,12 @@ def _merge_totals(a: _Totals, b: _Totals) -> _Totals:
     return _Totals(a.rows + b.rows, a.lines + b.lines, a.undone + b.undone, rivals)
 
 
-def _notes(row: str, item: str, lines: int, totals: _Totals) -> list[str]:
-    notes = [f"Each {item} is a column: 1 where a {row} has it, in any amount, and 0 where not."]
+def _notes(row: str, item: str, lines: int, totals: _Totals, has_amounts: bool) -> list[str]:
+    notes = [
+        f"Each {item} is a column, and counts more where a {row} has more of it than is usual."
+        if has_amounts
+        else f"Each {item} is a column: 1 where a {row} has it, in any amount, and 0 where not."
+    ]
     if totals.lines < lines:
         notes.append(
             f"Lines left out because they name no {row} or no {item}: {lines - totals.lines:,}."
@@ -180,9 +226,17 @@ def _notes(row: str, item: str, lines: int, totals: _Totals) -> list[str]:
 
 
 def _chosen(
-    baskets: Rows, options: ReadingOptions, rows: int, skipped: dict[str, str], notes: list[str]
+    baskets: Rows,
+    options: ReadingOptions,
+    rows: int | None,
+    skipped: dict[str, str],
+    notes: list[str],
 ) -> list[str]:
-    """The items to keep, by name. Adds what it leaves out to `skipped` and `notes`."""
+    """The items to keep, by name, less those that as many as `rows` have.
+
+    Adds what it leaves out to `skipped` and `notes`.
+    """
+    assert options.items is not None
     counts = baskets.select([ITEMS]).map(_count_items, _COUNTS).regroup(_ITEM, _sum_counts, _COUNTS)
     named = [*(options.columns or ()), *(options.exclude or ())]
     most = options.items + len(named) + _NAMED_ITEMS
@@ -240,17 +294,30 @@ def _merge_rankings(most: int, named: Sequence[str], a: _Ranking, b: _Ranking) -
     return _Ranking(commonest, a.items + b.items, a.pairs + b.pairs)
 
 
-def _coded(items: pa.Array, schema: pa.Schema, baskets: pa.RecordBatch) -> pa.RecordBatch:
-    """With the kept items' ascending positions in place of the names."""
-    codes = pc.index_in(baskets[ITEMS].flatten(), items).fill_null(-1).to_numpy()
+def _coded(items: pa.Array, baskets: pa.RecordBatch) -> pa.RecordBatch:
+    """With the kept items' ascending positions in place of the names, and the row's own."""
+    lines = int(pc.sum(baskets[ITEMS].value_lengths(), min_count=0).as_py())
+    names = pa.concat_arrays([baskets[ITEMS].flatten(), id_text(baskets[ID])])
+    codes, own = np.split(pc.index_in(names, items).fill_null(-1).to_numpy(), [lines])
     row = np.repeat(np.arange(baskets.num_rows), baskets[ITEMS].value_lengths().to_numpy())
-    row, codes = np.divmod(np.sort((row * len(items) + codes)[codes >= 0]), len(items))
-    offsets = np.searchsorted(row, np.arange(baskets.num_rows + 1))
-    lists = pa.ListArray.from_arrays(offsets, codes.astype(np.int32))
-    return pa.record_batch([*baskets.columns[:-1], lists], schema)
+    has_amounts = AMOUNTS in baskets.schema.names
+    amounts = baskets[AMOUNTS].flatten().to_numpy() if has_amounts else np.ones(lines)
+    kept, shape = codes >= 0, (baskets.num_rows, len(items))
+    lists = as_lists(sparse.csr_array((amounts[kept], (row[kept], codes[kept])), shape))
+    fields = {name: lists.get(name, baskets[name]) for name in baskets.schema.names}
+    return pa.record_batch(fields | {OWN: own})
 
 
-def _digest(rows: pa.RecordBatch) -> int:
+def _digest(rows: pa.RecordBatch) -> tuple[int, ...]:
+    """A sum over ids, items and amounts; the number of pairs; and the rows that name an item."""
     hashes = hash_ids([rows[ID]]) | np.uint64(1)
     holders = np.repeat(hashes, rows[ITEMS].value_lengths().to_numpy())
-    return int(hashes.sum()) + int(np.dot(holders, lots(rows[ITEMS].flatten().to_numpy(), 0)))
+    cells = rows[ITEMS].flatten().to_numpy().astype(np.int64)
+    if AMOUNTS in rows.schema.names:
+        cells += rows[AMOUNTS].flatten().to_numpy().view(np.int32).astype(np.int64) << 32
+    digest = int(hashes.sum()) + int(np.dot(holders, lots(cells, 0)))
+    return digest, len(cells), int(np.sum(rows[OWN].to_numpy() >= 0))
+
+
+def _add_digests(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(operator.add, a, b))

@@ -18,7 +18,7 @@ from sspc_spark.reading.columns.choosing import choose, choose_again, record_of
 from sspc_spark.reading.inputs.frames import open_frame
 from sspc_spark.reading.inputs.local_files import open_local
 from sspc_spark.reading.inputs.spark_files import open_files
-from sspc_spark.reading.pivot import pivot
+from sspc_spark.reading.pivot import pivot, pivot_like
 from sspc_spark.reading.raw import Raw
 from sspc_spark.reading.table import Table
 from sspc_spark.reading.where import filtered
@@ -89,7 +89,7 @@ def read_like(
         expected = tuple(name for name in reading["features"] if name != options.label) or None
         raw = _open(input, replace(options, columns=expected), get_spark, pins, False)
         if options.pivot:
-            return replace(pivot(raw, options, pins, reading["features"]), reading=dict(reading))
+            return pivot_like(raw, options, pins, reading)
         if (
             options.id
             and "id" not in given
@@ -107,8 +107,10 @@ def _table(
     raw: Raw, options: ReadingOptions, pins: Pins, named: Sequence[str], use_categories: bool
 ) -> Table:
     roles = None if options.pivot else choose(raw, options, named, use_categories)
-    table = pivot(raw, options, pins) if roles is None else assemble(raw, roles, pins)
-    record = options.as_json() | record_of(roles.features if roles else {})
+    table = (
+        pivot(raw, options, pins, use_categories) if roles is None else assemble(raw, roles, pins)
+    )
+    record = options.as_json() | record_of(roles.features if roles else {}) | table.reading
     return replace(table, reading=record | {"features": table.features})
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from sspc_spark.compute.source import Block, block_rows
 from sspc_spark.engine.pinning import Pins
@@ -49,17 +50,28 @@ class ColumnLayout:
 
 
 OUTCOMES = ColumnLayout("d")  # of the columns in `Table.described`
-ITEMS = "items"
+ITEMS = "items"  # a list of ascending positions
+AMOUNTS = "amounts"  # a list of float32 above 0, one for each of ITEMS
 
 
 @dataclass(frozen=True)
 class ItemLayout:
-    """Each row lists the features that it has. They are 1, and all others 0."""
+    """Each row lists the features that it has. In `matrix` they are 1, and all others 0."""
 
     width: int
+    lines: int = 0  # the lists' whole length
+    has_amounts: bool = False
+    is_network: bool = False  # rows and items are the same members, and each lists itself
 
     def fields(self, columns: Sequence[int]) -> list[str]:
-        return [ITEMS] if len(columns) else []
+        return [ITEMS, AMOUNTS][: 1 + self.has_amounts] if len(columns) else []
+
+    def amounts(self, batch: pa.RecordBatch) -> sparse.csr_array:
+        """Rows × all features, never dense."""
+        items = batch[ITEMS].flatten().to_numpy()
+        ends = np.r_[0, np.cumsum(batch[ITEMS].value_lengths().to_numpy())].astype(np.int32)
+        given = batch[AMOUNTS].flatten().to_numpy() if self.has_amounts else np.ones(len(items))
+        return sparse.csr_array((given.astype(np.float64), items, ends), (len(batch), self.width))
 
     def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
         wanted, places = np.unique(np.asarray(columns, np.int64), return_inverse=True)

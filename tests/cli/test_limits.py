@@ -34,7 +34,7 @@ def folder(tmp_path_factory):
     [
         ("cluster wide.csv", "25,000"),
         ("cluster huge.xlsx", "200 MB"),
-        ("cluster small.csv --pivot a,b --items 20001", "20,000"),
+        ("cluster small.csv --pivot a,b --items 250001", "250,000"),
         ("sweep small.csv --eps 1:1e15:1", "100"),
         ("sweep small.csv --tau 1:1000000000:1", "100"),
         ("sweep small.csv --trials 1001", "1,?000"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.model.mixture.view import Judgement, View, log_sum
@@ -36,7 +37,10 @@ class Placement(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MixtureModel:
-    """Methods take rows × all features in the input's units, with categories as codes."""
+    """Methods take rows × all features in the input's units, with categories as codes.
+
+    Items come as a CSR array of amounts, and are explained by one.
+    """
 
     views: tuple[View, ...]  # a row's primary cluster is from the first view that gives it one
     groups: tuple[Group, ...]  # by rank
@@ -80,7 +84,8 @@ class MixtureModel:
 
         That is the log of the cell's density in the cluster over its density in all rows.
         """
-        nearest, parts = self.place(values).nearest, np.zeros(values.shape)
+        nearest = self.place(values).nearest
+        parts = values.astype(np.float64) if sparse.issparse(values) else np.zeros(values.shape)
         for at, view in enumerate(self.views):
             numbers = [group.number if group.view == at else -1 for group in self.groups]
             view.explain(values, np.array([*numbers, -1])[nearest], parts)
@@ -89,7 +94,8 @@ class MixtureModel:
     def _in_batches(
         self, work: Callable[[np.ndarray], Result], values: np.ndarray
     ) -> list[tuple[int, Result]]:
-        step = max(256, _CELLS_AT_ONCE // max(16, values.shape[1]))
+        width = values.size // max(1, values.shape[0])  # a sparse array's size is of stored cells
+        step = max(256, _CELLS_AT_ONCE // max(16, width))
         starts = range(0, max(1, values.shape[0]), step)
         return thread_map(lambda start: (start, work(values[start : start + step])), starts)
 

@@ -7,10 +7,11 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
+from sspc_spark.model.items.view import ItemView
 from sspc_spark.model.mixture.model import Group, MixtureModel
 from sspc_spark.model.mixture.view import MixtureView
 
-_VIEWS: dict[str, Any] = {"MixtureView": MixtureView}
+_VIEWS: dict[str, Any] = {"MixtureView": MixtureView, "ItemView": ItemView}
 
 
 def to_bytes(model: MixtureModel) -> bytes:

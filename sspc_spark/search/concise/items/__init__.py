@@ -1,0 +1,1 @@
+"""Fitting the mixture model to rows of items: baskets, ratings and networks."""
