@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the tests on Spark, `make test` runs the engine's contract."""
+    for item in items:
+        words = getattr(getattr(item, "callspec", None), "id", "")
+        on_spark = "spark" in item.fixturenames or re.search("broadcast|partitioned|spark", words)
+        if on_spark and item.path.parent.name != "engine":
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

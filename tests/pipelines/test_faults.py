@@ -26,8 +26,11 @@ class Result(NamedTuple):
         return [size for _, size, _ in self.clusters]
 
 
-@pytest.fixture(params=["broadcast", "partitioned"])
-def cluster(request, sspc, spark, tmp_path):
+@pytest.fixture(params=["local", "partitioned"])
+def cluster(request, sspc, tmp_path):
+    is_local = request.param == "local"
+    spark = None if is_local else request.getfixturevalue("spark")
+
     def run(rows, *options, block_rows=4, status=0):
         """`rows` are points, or a CSV file's text. All columns form one subspace by default."""
         if isinstance(rows, str):
@@ -41,7 +44,7 @@ def cluster(request, sspc, spark, tmp_path):
                 options += ("--subspace", ",".join(names))
         output = tmp_path / "run"
         common = ["--output", output, "--overwrite", "--scale", "none", "--min-size", 1]
-        with settings(spark, {BLOCK_ROWS_SETTING: block_rows}):
+        with settings(spark, {} if is_local else {BLOCK_ROWS_SETTING: block_rows}):
             code, out, err = sspc("cluster", source, *common, "--plan", request.param, *options)
         assert code == status, err
         if status:
