@@ -1,13 +1,16 @@
 """A real standalone Spark cluster on loopback, for tests and benchmarks."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -59,10 +62,12 @@ def standalone(
     *,
     pinned: bool = False,
     env: dict[str, str] | None = None,
+    hidden: Path | None = None,
 ) -> Iterator[Standalone]:
     """A master and single-core workers. `pinned` holds each worker's processes to one CPU.
 
-    `env` is added to the environment of the daemons, which executors inherit.
+    `env` is added to the environment of the daemons, which executors inherit. They see the folder
+    `hidden` empty, as on another machine, if `can_hide`.
     """
     folder.mkdir(parents=True, exist_ok=True)
     url = f"spark://{HOST}:{(port := _free_port())}"
@@ -77,6 +82,7 @@ def standalone(
         def start(name: str, kind: str, *arguments: object, cpu: int | None = None) -> psutil.Popen:
             command = [SPARK_HOME / "bin" / "spark-class", f"org.apache.spark.deploy.{kind}"]
             command += ["--host", HOST, "--webui-port", 0, *arguments]
+            command = [*_hiding(hidden), *command]
             process = psutil.Popen(
                 [str(word) for word in ([] if cpu is None else ["taskset", "-c", cpu]) + command],
                 stdout=stack.enter_context((folder / f"{name}.log").open("w")),
@@ -101,6 +107,17 @@ def standalone(
         for name, worker in started.items():
             _wait_for(worker, folder / f"{name}.log", "Successfully registered with master")
         yield Standalone(url, master, list(started.values()), folder)
+
+
+@cache
+def can_hide() -> bool:
+    probe = [*map(str, _hiding(Path(tempfile.gettempdir()))), "true"]
+    return bool(shutil.which("unshare")) and subprocess.run(probe).returncode == 0
+
+
+def _hiding(folder: Path | None) -> list[object]:
+    mount = 'mount -t tmpfs none "$0" && exec "$@"'
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, folder] if folder else []
 
 
 def _free_port() -> int:

@@ -1,13 +1,15 @@
 """Given to spark-submit: runs several of jobs/ on one session, which takes most of a job's time.
 
 Its arguments are a JSON object of steps, each SQL or [file, argument...], and a file to record
-what happened.
+what happened. A step whose name starts with "losing" loses every executor after reading.
 """
 
 import json
+import logging
 import runpy
 import sys
-from contextlib import redirect_stderr
+import time
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from io import StringIO
 from pathlib import Path
 
@@ -31,6 +33,30 @@ def look_around(shared, item):
     }
 
 
+@contextmanager
+def losing_executors(spark):
+    scala, log = (
+        spark.sparkContext._jsc.sc(),
+        logging.getLogger("sspc_spark.engine.partitioned.plan"),
+    )
+
+    def executors():
+        return set(scala.getExecutorIds().mkString(" ").split())
+
+    def lose(record):
+        log.removeFilter(lose)
+        lost = executors()
+        assert lost and all(map(scala.killAndReplaceExecutor, lost))
+        while lost & executors():
+            time.sleep(0.1)
+        return True
+
+    log.setLevel(logging.INFO)
+    log.addFilter(lose)
+    yield
+    assert not log.filters, "no executor was lost"
+
+
 def outcome(words):
     sys.argv, status = words, None
     with redirect_stderr(StringIO()) as errors:
@@ -50,6 +76,7 @@ if __name__ == "__main__":
         if isinstance(step, str):
             spark.sql(step)
         else:
-            outcomes[name] = outcome(step)
+            with losing_executors(spark) if name.startswith("losing") else nullcontext():
+                outcomes[name] = outcome(step)
     record.write_text(json.dumps([outcomes, spark_engine(spark)(look_around, None, [0, 1])]))
     spark.stop()

@@ -1,7 +1,11 @@
-"""The installed package under spark-submit, on two workers, reading and writing s3a://."""
+"""The installed package under spark-submit, on two workers, reading and writing s3a://.
+
+The workers cannot see the driver's folder, and twice they are all lost.
+"""
 
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow.csv
@@ -18,7 +22,7 @@ from tests.deploy.s3 import (
 )
 from tests.deploy.submitting import check_every_job, every_job, job, submit
 from tests.deploy.tools import DENSITY, GROUPS, groups, planted
-from tests.standalone import standalone
+from tests.standalone import can_hide, standalone
 
 pytestmark = pytest.mark.deployment
 
@@ -37,28 +41,41 @@ def cluster(input, output, *more):
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
+    (own := folder / "driver").mkdir()
     again = f"{BUCKET}/out/again"
     secret = f"--conf=spark.hadoop.fs.s3a.secret.key={SECRET_KEY}"
     steps = every_job(TABLE, f"{BUCKET}/out") | {
         "create": f"CREATE TABLE points USING parquet LOCATION '{TABLE}'",
         "catalog": cluster("table:points", again, "--csv", secret),
+        "losing a table": cluster("table:points", f"{BUCKET}/out/lost", "--plan=partitioned"),
+        "losing a frame": [
+            str(Path(__file__).with_name("fit_table.py")),
+            "points",
+            f"{BUCKET}/out/ml",
+        ],
+        "unshared": cluster(TABLE, own / "no", "--plan=partitioned"),
         "unasked": cluster(TABLE, again),
         "overwrite": cluster(
             f"{BUCKET}/in/rows.json", again, "--overwrite", "--format=csv", "--where=id >= 40"
         ),
-        "foreign": cluster(TABLE, f"{BUCKET}/in", "--overwrite"),
+        "foreign": cluster(TABLE, DELTA, "--overwrite"),
         "root": cluster(TABLE, BUCKET),
         "password": cluster(TABLE.replace("//", f"//{ACCESS_KEY}:{SECRET_KEY}@"), folder / "no"),
-        "delta": cluster(DELTA, folder / "delta"),
+        "delta": cluster(DELTA, own / "delta"),
         "delta as parquet": cluster(DELTA, folder / "no", "--format=parquet"),
     }
-    with s3_bucket(folder) as bucket, standalone(folder / "spark", env=NO_METADATA) as spark:
+    with (
+        s3_bucket(folder) as bucket,
+        standalone(folder / "spark", env=NO_METADATA, hidden=own if can_hide() else None) as spark,
+    ):
         bucket.put("in/rows.parquet", saved(planted()))
         bucket.put("in/rows.json", saved(planted(), pyarrow.csv.write_csv))  # misnamed
         put_delta_table(bucket, "in/delta", kept=planted()[40:], deleted=planted()[:40])
-        settings = bucket.spark_settings | WITH_DELTA | {"spark.log.level": "INFO"}
+        settings = (
+            bucket.spark_settings | WITH_DELTA | {"spark.log.level": "INFO", "spark.local.dir": own}
+        )
         flags = [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
-        application = submit(spark, folder, steps, *flags, env=NO_METADATA)
+        application = submit(spark, own, steps, *flags, env=NO_METADATA)
         stored = bucket.download(folder / "bucket")
     (folder / "driver.log").write_text(application.log)
     for scratch in folder.glob("spark/*/local"):
@@ -71,7 +88,13 @@ def ran(tmp_path_factory):
 def test_every_job_runs(ran):
     check_every_job(ran.application, ran.stored / "out")
     logs = [path.read_text() for path in ran.folder.glob("spark/worker-*/app-*/*/stderr")]
-    assert ["Finished task" in log for log in logs] == [True, True]
+    assert sum("Finished task" in log for log in logs) >= 2
+
+
+def test_lost_executors_cost_only_time(ran):
+    assert ran.outcomes["losing a table"] == [0, ""]  # its snapshot was in the bucket
+    assert ran.outcomes["losing a frame"][0] == 0
+    assert groups(ran.stored / "out/lost/labels") == groups(ran.stored / "out/ml") == GROUPS
 
 
 def test_a_catalog_table_is_read_and_its_run_replaced_only_when_asked(ran):
@@ -97,9 +120,15 @@ def test_a_refusal_names_its_cause(ran, step, cause):
     assert status == 2 and cause in message
 
 
+@pytest.mark.skipif(not can_hide(), reason="needs Linux's user namespaces")
+def test_an_output_that_the_workers_cannot_see_is_refused(ran):
+    status, message = ran.outcomes["unshared"]
+    assert status == 2 and "some executors cannot see" in message
+
+
 def test_a_delta_tables_deleted_rows_stay_deleted(ran):
     assert ran.outcomes["delta"][0] == 0, ran.outcomes["delta"][1]
-    assert groups(ran.folder / "delta" / "labels") == GROUPS[1:]
+    assert groups(ran.folder / "driver/delta" / "labels") == GROUPS[1:]
 
 
 def test_no_credential_is_stored_or_logged(ran):
