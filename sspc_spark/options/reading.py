@@ -80,9 +80,13 @@ class ReadingOptions(Options):
     header: str | None = option(
         None, "whether a row names the columns (default: detected)", one_of("yes", "no")
     )
-    encoding: str | None = option(
-        None, "of a text file (default: utf-8, or what a byte-order mark says)", _encoding
+    skip_rows: int | None = option(
+        None,
+        "lines above the header, or the table (default: detected)",
+        whole_number(0),
+        metavar="N",
     )
+    encoding: str | None = option(None, "of a text file (default: detected)", _encoding)
     sheet: str | None = option(None, "the sheet of a workbook to read", metavar="NAME")
 
     def check(self) -> None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.relational import transformed
 from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.model.schema import Column as Described
@@ -23,7 +24,7 @@ from sspc_spark.reading.raw import POSITION, Raw, cell_field
 from sspc_spark.reading.table import ID, LABEL, Original, Table
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column
+    from pyspark.sql import Column, DataFrame
 
 
 class Naming(NamedTuple):
@@ -135,22 +136,19 @@ def _converted(rows: Rows, naming: Naming, features: Mapping[str, Feature], pins
     """ID, LABEL, and a float64 field of each name in `features`."""
     fields = [cell_field(feature.column) for feature in features.values()]
     rows = rows.select(list(dict.fromkeys([*naming.fields(), *fields])))
-    schema = rows.schema
-    is_text = any(schema.field(field).type == pa.string() for field in fields)
-    if isinstance(rows, SparkRows) and not (
-        is_text or any(f.categories for f in features.values())
-    ):
-        # Left to Spark's SQL, a later pass over three columns reads only those three.
-        values = [f"{_expression(f, naming.missing)} as {name}" for name, f in features.items()]
-        named = rows.data.select("*", *naming.expressions(schema))
-        return SparkRows(named.selectExpr(*named.columns[len(schema) :], *values))
-    convert = partial(_convert, naming, features)
-    converted = rows.map(convert, convert(empty_batch(schema)).schema)
-    return SparkRows(pins.cached(converted.data)) if isinstance(converted, SparkRows) else converted
+    is_text = any(rows.schema.field(field).type == pa.string() for field in fields)
+    is_plain = not (is_text or any(feature.categories for feature in features.values()))
+    query = partial(_query, naming, features, rows.schema) if is_plain else None
+    return transformed(rows, pins, partial(_convert, naming, features), query)
 
 
-def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
-    return pa.record_batch([pa.nulls(0, field.type) for field in schema], schema)
+def _query(
+    naming: Naming, features: Mapping[str, Feature], schema: pa.Schema, data: "DataFrame"
+) -> "DataFrame":
+    """`_convert` in Spark's SQL."""
+    values = [f"{_expression(f, naming.missing)} as {name}" for name, f in features.items()]
+    named = data.select("*", *naming.expressions(schema))
+    return named.selectExpr(*named.columns[len(schema) :], *values)
 
 
 def _convert(

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sspc_spark.engine.rows import Batches, LocalRows, Rows, SparkRows, Transform
+from sspc_spark.engine.relational import empty_batch, left_joined, write_lines
+from sspc_spark.engine.rows import Rows
 from sspc_spark.engine.storage import Folder
-from sspc_spark.reading.assembling import empty_batch
 from sspc_spark.reading.ids import id_text
 from sspc_spark.reading.raw import POSITION, cell_field
 from sspc_spark.reading.table import ID, KEY, Original, Table
@@ -34,14 +34,10 @@ def write_csv(table: Table, labels: Rows, folder: Folder) -> str:
     header = "\ufeff" + delimiter.join(_safe(pa.array(names, pa.string())).to_pylist())
     render = partial(_lines, [*map(cell_field, range(len(headings))), *added], delimiter)
 
-    rows = _joined(table.original, labels.select([ID, *added]))
-    if isinstance(rows, SparkRows) and rows.data.count() * len(names) > MOST_CELLS_IN_ONE_FILE:
-        parts = rows.map_partitions(partial(_headed, header, render), _LINES)
-        parts.data.write.option("lineSep", "\r\n").text(folder.child(NAME).uri)
-        return NAME
-    lines = rows.map(render, _LINES).collect()[0].to_pylist()
-    folder.write_text(f"{NAME}.csv", "\r\n".join([header, *lines, ""]))
-    return f"{NAME}.csv"
+    in_parts = raw.rows.count() * len(names) > MOST_CELLS_IN_ONE_FILE
+    with table.unchanged():
+        lines = _joined(table.original, labels.select([ID, *added])).map(render, _LINES)
+        return write_lines(lines, header, folder, NAME, in_parts)
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:
@@ -55,25 +51,11 @@ def _joined(original: Original, labels: Rows) -> Rows:
     rows = original.raw.rows
     schema = rows.schema.append(pa.field(ID, original.ids(empty_batch(rows.schema)).type))
     rows = rows.map(partial(_with_ids, original.ids), schema)
-    if isinstance(rows, SparkRows):
-        joined = rows.data.join(labels.frame(rows.data.sparkSession), ID, "left")
-        return SparkRows(joined.orderBy(POSITION if original.raw.ordered else ID))
-    table, found = rows.collect(), labels.collect()
-    found = found.take(pc.index_in(id_text(table[ID]), id_text(found[ID])))
-    for name in found.column_names[1:]:
-        table = table.append_column(name, found[name])
-    return LocalRows(table)
+    return left_joined(rows, labels, ID, POSITION if original.raw.ordered else ID, id_text)
 
 
 def _with_ids(ids: Callable[[pa.RecordBatch], pa.Array], batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.append_column(ID, ids(batch))
-
-
-def _headed(header: str, render: Transform, batches: Batches) -> Batches:
-    for number, batch in enumerate(batches):
-        if number == 0:
-            yield pa.record_batch([[header]], _LINES)
-        yield render(batch)
 
 
 def _lines(fields: Sequence[str], delimiter: str, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -1,7 +1,6 @@
 """Rows' ids: their text, their hashes, and the keys that order them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,8 @@ import pyarrow.compute as pc
 
 from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.pinning import Pins
-from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
+from sspc_spark.engine.relational import first_repeat, with_key
+from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.reading.names import quoted
 from sspc_spark.reading.table import ID, KEY
@@ -97,45 +97,10 @@ def keyed(rows: Rows, pins: Pins, names: Sequence[str]) -> Rows:
 
     `names` are the id's columns. Without any, the ids are known to be distinct.
     """
-    if isinstance(rows, SparkRows):
-        return _keyed_on_spark(rows, pins, names)
-    table = rows.collect()
-    ids = table[ID].combine_chunks()
-    is_integer = pa.types.is_integer(ids.type)
-    if not (is_integer and np.all((given := ids.to_numpy())[1:] > given[:-1])):
-        parts = {str(at): part for at, part in enumerate(_parts(ids))}
-        order = pc.sort_indices(pa.table(parts), [(name, "ascending") for name in parts])
-        table, ids = table.take(order), ids.take(order)
-        same = np.ones(len(ids) - 1, bool)
-        for part in _parts(ids):
-            same &= pc.equal(part[1:], part[:-1]).to_numpy(zero_copy_only=False)
-        if same.any():
-            raise _repeated(ids.slice(same.argmax(), 1), names)
-    keys = ids.cast(pa.int64()) if is_integer else pa.array(np.arange(len(ids)))
-    return LocalRows(table.add_column(0, KEY, keys))
-
-
-def _parts(ids: pa.Array) -> list[pa.Array]:
-    return ids.flatten() if pa.types.is_struct(ids.type) else [ids]
-
-
-def _keyed_on_spark(rows: SparkRows, pins: Pins, names: Sequence[str]) -> Rows:
-    from pyspark.sql.functions import col
-
-    data: Any = rows.data
-    if pa.types.is_integer(rows.schema.field(ID).type):
-        data = data.withColumn(KEY, col(ID).cast("long"))
-    else:
-        data = pins.numbered(data.orderBy(ID), KEY)
-    if names:
-        repeats = data.groupBy(ID).count().where("count > 1").select(ID).orderBy(ID).limit(1)
-        if first := repeats.toArrow()[ID]:
-            raise _repeated(first, names)
-    return SparkRows(data.select(KEY, *rows.data.columns))
-
-
-def _repeated(ids: pa.Array, names: Sequence[str]) -> UserError:
-    return UserError(
-        f"--id {','.join(names)}: the id {quoted(id_text(ids)[0].as_py())} is repeated. Name "
-        "columns that tell every row apart (--id a,b), or leave --id out to use positions"
-    )
+    rows = with_key(rows, ID, KEY, pins)
+    if names and len(repeat := first_repeat(rows, ID)):
+        raise UserError(
+            f"--id {','.join(names)}: the id {quoted(id_text(repeat)[0].as_py())} is repeated. "
+            "Name columns that tell rows apart (--id a,b), or leave --id out to use positions"
+        )
+    return rows

@@ -14,10 +14,11 @@ from scipy import sparse
 
 from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.pinning import Pins
+from sspc_spark.engine.relational import empty_batch
 from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import DENSE_ITEMS, MOST_DENSE_ITEMS, MOST_ITEMS, ReadingOptions
-from sspc_spark.reading.assembling import Naming, empty_batch, original
+from sspc_spark.reading.assembling import Naming, original
 from sspc_spark.reading.columns.choosing import (
     checked_numbers,
     naming_columns,

@@ -1,11 +1,15 @@
 """An input as it was opened: every column, as text or in its stored type."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
-from sspc_spark.engine.rows import Rows
+import numpy as np
+import pyarrow as pa
+
+from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.errors import UserError
 from sspc_spark.reading.names import find_names
 
@@ -17,6 +21,19 @@ def cell_field(column: int) -> str:
     return f"c{column}"
 
 
+def with_positions(table: pa.Table) -> LocalRows:
+    return LocalRows(table.append_column(POSITION, pa.array(np.arange(table.num_rows))))
+
+
+class Shape(NamedTuple):
+    """What the data rows of a text file or a sheet look like."""
+
+    width: int
+    filled: float  # a row is full with more cells than this
+    numeric: np.ndarray  # for each of the first columns, whether it holds numbers
+    has_digits: np.ndarray  # and whether most of its cells hold a digit
+
+
 @dataclass(frozen=True)
 class Raw:
     rows: Rows  # column i is the field `c{i}`
@@ -24,6 +41,8 @@ class Raw:
     untyped: frozenset[int] = frozenset()  # columns that are text only because the format is
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
+    shape: Shape | None = None  # with one, the rows are records that `data_rows` has yet to sift
+    check_unchanged: Callable[[], None] = lambda: None  # refuses files that changed since
 
     @cached_property
     def names(self) -> list[str]:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import GetSpark
-from sspc_spark.engine.storage import LocalFolder, folder_at
+from sspc_spark.engine.storage import LocalFolder, folder_at, glob_escaped
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.assembling import assemble
 from sspc_spark.reading.columns.choosing import choose, choose_again, record_of
+from sspc_spark.reading.inputs.footer import data_rows
 from sspc_spark.reading.inputs.frames import open_frame
 from sspc_spark.reading.inputs.local_files import open_local
 from sspc_spark.reading.inputs.spark_files import open_files
@@ -28,7 +29,11 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _CATALOG = "table:"
-_GLOB = r"([\\*?\[\]{}])"
+# What Spark says of some inputs, and the true cause.
+_CAUSES = {
+    "Brotli": "it is compressed with Brotli, which Spark lacks: save it with Snappy or zstd",
+    "Relative path in absolute URI": "Spark takes no file with a colon in its name: rename it",
+}
 
 
 def read_table(
@@ -84,10 +89,11 @@ def read_like(
         | dict.fromkeys(("columns", "exclude", "categories", "describe"))
         | {"missing": missing or None}
     )
+    as_format_1 = same_file and "levels" not in reading
     with _reading(input) as pins:
         # The features' names help to tell a header of numbers from data.
         expected = tuple(name for name in reading["features"] if name != options.label) or None
-        raw = _open(input, replace(options, columns=expected), get_spark, pins, False)
+        raw = _open(input, replace(options, columns=expected), get_spark, pins, False, as_format_1)
         if options.pivot:
             return pivot_like(raw, options, pins, reading)
         if (
@@ -115,7 +121,12 @@ def _table(
 
 
 def _open(
-    input: str, options: ReadingOptions, get_spark: GetSpark, pins: Pins, on_spark: bool
+    input: str,
+    options: ReadingOptions,
+    get_spark: GetSpark,
+    pins: Pins,
+    on_spark: bool,
+    as_format_1: bool = False,
 ) -> Raw:
     if input.startswith(_CATALOG):
         return open_frame(get_spark().table(input.removeprefix(_CATALOG)), options, pins)
@@ -126,6 +137,8 @@ def _open(
         if place.path.is_file() and not on_spark:
             raw = open_local(place.path, options)
     raw = raw or open_files(location, options, get_spark(), pins)
+    if raw.shape is not None:
+        raw = data_rows(raw, raw.shape, options, as_format_1)
     return filtered(raw, options, get_spark) if options.where is not None and raw.ordered else raw
 
 
@@ -136,7 +149,7 @@ def _local_location(input: str, path: Path) -> str:
     if path.is_file() or path.is_dir():
         if path.is_dir() and not any(path.iterdir()):
             raise UserError(f"{input} is an empty folder")
-        return "file://" + re.sub(_GLOB, r"\\\1", str(path))
+        return "file://" + glob_escaped(str(path))
     if path.exists() or input.startswith("/dev/"):
         raise UserError(f"{input} is a pipe or a device: save its rows to a file first")
     if "{" not in input and next(glob.iglob(str(path)), None) is None:  # noqa: PTH207
@@ -163,10 +176,12 @@ def _fault_of_input(error: BaseException) -> str | None:
     if type(error).__module__.partition(".")[0] not in ("py4j", "pyspark"):
         return None
     text = str(error)
+    if cause := next((cause for sign, cause in _CAUSES.items() if sign in text), None):
+        return cause
     signs = r"\[(FAILED_READ_FILE|CANNOT_READ_FILE|CANNOT_MERGE|MALFORMED|CAST_INVALID|PARQUET_).*"
     signs += r"|(UnsupportedFileSystem|AccessDenied|ClassNotFound|UnknownHost)Exception.*"
     signs += r"|\S+ is not a Parquet file"
     found = re.search(signs, text)
-    if not found and type(error).__name__ not in ("AnalysisException", "ParseException"):
+    if not found and "AnalysisException" not in (kind.__name__ for kind in type(error).__mro__):
         return None
     return (found[0] if found else text.strip().partition("\n")[0]).partition(" SQLSTATE")[0]

@@ -1,6 +1,7 @@
 """An input that has been read and checked: its rows, ids, labels and features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -11,7 +12,8 @@ from scipy import sparse
 
 from sspc_spark.compute.source import Block, block_rows
 from sspc_spark.engine.pinning import Pins
-from sspc_spark.engine.rows import LocalRows, Rows
+from sspc_spark.engine.relational import sorted_here
+from sspc_spark.engine.rows import Rows
 from sspc_spark.model.schema import Column, Kind, Schema
 from sspc_spark.reading.raw import Raw
 
@@ -137,9 +139,18 @@ class Table:
         return summary
 
     def brought_here(self) -> "Table":
-        if isinstance(self.rows, LocalRows):
-            return self
-        return replace(self, rows=LocalRows(self.rows.collect().sort_by(KEY)))
+        return replace(self, rows=sorted_here(self.rows, KEY))
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse, after the block or in place of its failure, an input that changed meanwhile."""
+        check = self.original.raw.check_unchanged if self.original else lambda: None
+        try:
+            yield
+        except Exception:
+            check()
+            raise
+        check()
 
 
 def slices(batch: pa.RecordBatch, width: int) -> list[pa.RecordBatch]:

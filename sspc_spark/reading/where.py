@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sspc_spark.engine.rows import GetSpark, LocalRows, SparkRows
+from sspc_spark.engine.relational import chosen_by_spark
+from sspc_spark.engine.rows import GetSpark, Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns.marks import likely_marks, settle_marks
@@ -25,46 +25,48 @@ _OURS = "\N{INVISIBLE SEPARATOR}"  # starts our fields' names while the user's a
 
 def filtered(raw: Raw, options: ReadingOptions, get_spark: GetSpark) -> Raw:
     """The rows that meet the test. They keep the positions that they have in the whole input."""
-    from pyspark.sql.functions import col
-
     assert options.where is not None
     text = options.where.casefold().replace("``", "`")
     mentioned = [column for column, name in enumerate(raw.names) if name.casefold() in text]
     marks = _marks_of_numbers(raw, [c for c in mentioned if c in raw.untyped], options)
-    is_local = isinstance(raw.rows, LocalRows)
-    kept = [POSITION] if is_local else raw.rows.schema.names
-    rows = raw.rows.select(list(dict.fromkeys([*kept, *map(cell_field, mentioned)])))
-    if marks:
-        schema = pa.schema([*rows.schema, *((f"n{column}", pa.float64()) for column in marks)])
-        rows = rows.map(partial(_with_numbers, marks, options.missing or ()), schema)
-    spark = get_spark()  # before any use of its functions, which need a JVM
-    shown = [col(f"n{c}" if c in marks else cell_field(c)).alias(raw.names[c]) for c in mentioned]
-    both = rows.frame(spark).select(*shown, *(col(f).alias(_OURS + f) for f in kept))
-    met = meeting(both, options.where, raw.names).select(*(col(_OURS + f).alias(f) for f in kept))
-    if not is_local:
-        return replace(raw, rows=SparkRows(met))
-    table = raw.rows.collect()
-    is_met = pc.is_in(table[POSITION], met.toArrow()[POSITION].combine_chunks())
-    return replace(raw, rows=LocalRows(table.filter(is_met)))
+    shown = {f"n{c}" if c in marks else cell_field(c): raw.names[c] for c in mentioned}
+
+    def choose(rows: Rows) -> "DataFrame":
+        spark = get_spark()  # before any use of its functions, which need a JVM
+        from pyspark.sql.functions import col
+
+        kept = rows.schema.names
+        if marks:
+            schema = pa.schema([*rows.schema, *((f"n{column}", pa.float64()) for column in marks)])
+            rows = rows.map(partial(_with_numbers, marks, options.missing or ()), schema)
+        theirs = (col(field).alias(name) for field, name in shown.items())
+        both = rows.frame(spark).select(*theirs, *(col(f).alias(_OURS + f) for f in kept))
+        met = meeting(both, str(options.where), raw.names)
+        return met.select(*(col(_OURS + field).alias(field) for field in kept))
+
+    needed = list(map(cell_field, mentioned))
+    return replace(raw, rows=chosen_by_spark(raw.rows, POSITION, needed, choose))
 
 
 def meeting(data: "DataFrame", condition: str, names: Sequence[str]) -> "DataFrame":
     from pyspark.errors import AnalysisException
+    from pyspark.sql.functions import expr
 
     try:
         met = data.where(condition)
-        test = met._jdf.queryExecution().analyzed().expressions().head()
+        # Spark takes no random test as that of a join. This one is analysed, and never run.
+        _ = data.join(data.sparkSession.range(1).select(), expr(condition)).schema
     except AnalysisException as error:
+        if "NON_DETERMINISTIC" in str(error):
+            raise UserError(
+                "--where must choose the same rows every time: for a sample, write "
+                "pmod(hash(some_column), 10) = 0"
+            ) from None
         reason = str(error).strip().partition("\n")[0].partition(" Did you mean")[0]
         raise UserError(
             f"--where is no test of these rows: {reason.partition(' SQLSTATE')[0]} Put odd names "
             f"in `backticks` and text in 'quotes'. The columns are {listed(names)}"
         ) from None
-    if not test.deterministic():
-        raise UserError(
-            "--where must choose the same rows every time: for a sample, write "
-            "pmod(hash(some_column), 10) = 0"
-        )
     if met.isEmpty():
         raise UserError(f"no row meets --where {condition}")
     return met

@@ -18,6 +18,7 @@ _COMMON_ROWS, _COMMON_SHARE = 5, 0.05  # a repeated value is rare if it falls sh
 
 # "none" is an answer, as in "garage: none".
 _BLANKS = tuple(word for word in NO_VALUE if word not in ("none", "nil", "inf"))
+_SPELLINGS = (r"^(-?\d+)\.0+$", r"\1"), (r"\p{Zs}+", " "), ("[‘’]", "'"), ("[–—]", "-")
 DATE = re.compile(
     r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}(\b|T)|\d{4}-(0\d|1[0-2])\b|\d{1,2}:\d\d\b"
     r"|(\d{1,2}[-. ]*)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d"
@@ -37,7 +38,8 @@ def _spelled(values: pa.Array, missing: Sequence[str]) -> pa.Array:
     if is_numeric(values.type) and not pa.types.is_boolean(values.type):
         values = pa.array([None if v is None else str(v + 0) for v in values.to_pylist()], "string")
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
-    text = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+    for pattern, plain in _SPELLINGS:
+        text = pc.replace_substring_regex(text, pattern, plain)
     lower = pc.utf8_lower(text)
     text = pc.if_else(pc.is_in(lower, pa.array(["true", "false"])), lower, text)
     blanks = pa.array([*_BLANKS, *(word.lower() for word in missing)])

@@ -153,7 +153,7 @@ def _categories(
         if column in coded or not reason or (column in required and not profile.numbers):
             values = categories.named_categories(name, counts)
             chosen[column] = _category(column, values, counts, found)
-        elif not profile.numbers:
+        elif not profile.numbers and judging.why_no_numbers(name, profile) == "text":
             reasons[column] = reason
     return chosen, reasons
 

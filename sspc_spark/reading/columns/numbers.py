@@ -89,7 +89,8 @@ def why_unreadable(kind: pa.DataType) -> str | None:
     """Why a column of this type holds neither numbers nor text."""
     if is_numeric(kind) or pa.types.is_string(kind) or pa.types.is_null(kind):
         return None
-    return "dates or times" if pa.types.is_temporal(kind) else f"of the type {kind}"
+    name = str(kind).partition("<")[0]
+    return "dates or times" if pa.types.is_temporal(kind) else f"of the type {name}"
 
 
 def _matches(cells: pa.Array, pattern: str) -> np.ndarray:

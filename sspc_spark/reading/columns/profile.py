@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sspc_spark.compute.sampling import lots
-from sspc_spark.engine.rows import LocalRows
+from sspc_spark.engine.relational import columns_at_once
 from sspc_spark.errors import UserError
 from sspc_spark.reading.columns.categories import Counts, count_values, merge_counts
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
@@ -18,7 +18,6 @@ from sspc_spark.reading.ids import hash_ids, holds_integers, id_spans, is_blank,
 from sspc_spark.reading.raw import POSITION, Raw, cell_field
 
 ENDS = 12  # how many of a column's lowest distinct values are kept, and of its highest
-_COLUMNS_AT_ONCE = 256  # so that the batches of a wide table still have many rows
 
 
 class Word(NamedTuple):
@@ -67,7 +66,7 @@ def fingerprint_of(sums: Sequence[int]) -> str:
 
 def survey(raw: Raw, asked: Questions) -> Survey:
     columns = list(asked.marks)
-    step = _COLUMNS_AT_ONCE if isinstance(raw.rows, LocalRows) else len(columns) + 1
+    step = columns_at_once(raw.rows)
     profiles: dict[int, Profile] = {}
     for start in range(0, len(columns) or 1, step):
         marks = {column: asked.marks[column] for column in columns[start : start + step]}

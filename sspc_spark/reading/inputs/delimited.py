@@ -1,180 +1,120 @@
-"""Splitting delimited text into cells: here, and in the same way in Spark's tasks."""
+"""Reading a text file: how it is written, where its rows start, and the rows."""
 
-import csv
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import reduce
-from itertools import islice
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from sspc_spark.compute.threads import thread_count
-from sspc_spark.engine.rows import LocalRows
+from sspc_spark.compute.threads import thread_map
+from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.columns.numbers import read_numbers
-from sspc_spark.reading.inputs.dialect import (
-    HEAD_BYTES,
-    Dialect,
-    after_header,
-    decoded,
-    find_dialect,
-    find_encoding,
-    lines_of,
-)
-from sspc_spark.reading.inputs.header import trimmed, without_footer
-from sspc_spark.reading.names import quoted
-from sspc_spark.reading.raw import POSITION, Raw, cell_field
+from sspc_spark.reading.inputs.arff import is_arff, read_arff_header
+from sspc_spark.reading.inputs.dialect import COMMENT_SIGNS, LINE, Dialect, decoded, find_dialect
+from sspc_spark.reading.inputs.header import HEAD_ROWS, Header, find_header
+from sspc_spark.reading.inputs.records import PIECE_SIZE, split_records, whole_records
+from sspc_spark.reading.inputs.shape import find_shape, trimmed
+from sspc_spark.reading.raw import Raw, with_positions
 
-_BLOCK_BYTES = 16 * 2**20
-_ROWS_A_BATCH = 50_000
-_SPACES = " \t\xa0"
+_DECLARED = re.compile(r'\s*"?sep=(.)"?[ ,;]*(\r\n?|\n)')  # a line for Excel
+_LINE_END = re.compile(r"\r\n?|\n|\Z")
 
 
-class OpenQuoteError(UserError):
-    """The text ends inside quotes: a fault, unless the rest of the row is still to come."""
+class TextFormat(NamedTuple):
+    """What the start of the first file shows. Small, so that it travels to tasks."""
 
-    def __init__(self, rest: str) -> None:
-        super().__init__(f"the quote in the row {quoted(rest.splitlines()[0])} is never closed")
-        self.rest = rest  # from the start of that row
+    dialect: Dialect
+    header: Header
+    skip_rows: int | None
 
-
-def cells_schema(width: int) -> pa.Schema:
-    return pa.schema([(cell_field(column), pa.string()) for column in range(width)])
-
-
-def with_positions(table: pa.Table) -> LocalRows:
-    return LocalRows(table.append_column(POSITION, pa.array(np.arange(table.num_rows))))
+    def raw(self, rows: Rows, more_headings: Iterable[str] = ()) -> Raw:
+        headings = [*self.header.headings, *more_headings]
+        untyped = frozenset(range(len(headings)))
+        return Raw(
+            rows, headings, untyped, self.dialect.delimiter, self.header.notes, self.header.shape
+        )
 
 
 def read_delimited(data: bytes, options: ReadingOptions) -> Raw:
-    encoding = find_encoding(data[:HEAD_BYTES], options)
-    text = decoded(data, encoding)
-    dialect = find_dialect(text[:HEAD_BYTES], encoding, options)
-    cells = split_cells(after_header(text, dialect), dialect)
-    untyped = frozenset(range(cells.num_columns))
-    raw = Raw(with_positions(cells), dialect.headings, untyped, dialect.delimiter, dialect.notes)
-    return without_footer(raw, cells.num_rows)
+    text, encoding = decoded(data, options.encoding)
+    format = find_format(text[:PIECE_SIZE], encoding, options)
+    dialect, headings = format.dialect, format.header.headings
+    pieces = list(data_pieces(_pieces(text), format, starts_file=True))
+    tables = thread_map(lambda piece: split_records(piece, dialect, headings), pieces)
+    return format.raw(with_positions(pa.concat_tables(tables)))
 
 
-def split_cells(text: str, dialect: Dialect) -> pa.Table:
-    """The data rows, as stripped text with null for an empty cell."""
-    table = _split_regular(text, dialect)
-    if table is None:
-        table = _split_irregular(text, dialect)
-    if dialect.is_arff:
-        table = pa.table([_null_for(cells, "?") for cells in table.columns], table.schema)
-    return data_rows(table, dialect.headings)
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = next(_LINE_END.finditer(text, min(len(text), start + PIECE_SIZE))).end()
+        yield text[start:end]
+        start = end
 
 
-def data_rows(table: pa.Table, headings: list[str]) -> pa.Table:
-    """Without empty rows, and the repeats of the header that joining files leaves."""
-    if all(cells.null_count for cells in table.columns):
-        table = table.filter(reduce(pc.or_, (cells.is_valid() for cells in table.columns)))
-    named = [(cells, name) for cells, name in zip(table.columns, headings, strict=False) if name]
-    if named and pc.any(pc.equal(*named[-1])).as_py():
-        is_header = reduce(pc.and_, (pc.equal(*pair).fill_null(False) for pair in named))
-        if len(read_numbers(pa.array([name for _, name in named])).words):
-            table = table.filter(pc.invert(is_header))
-    return table
+def find_format(head: str, encoding: str, options: ReadingOptions) -> TextFormat:
+    """`head` is the start of the text."""
+    if options.format == "arff" or is_arff(head):
+        dialect, headings, _ = read_arff_header(head)
+        shape = find_shape([["?"] * len(headings)], (), False)  # no line below @data is a legend
+        header = Header(headings, None, [], shape, [])
+    else:
+        declared = _DECLARED.match(head)
+        head = _after_skipped(head, options.skip_rows)
+        delimiter = options.delimiter or (declared[1] if declared else None)
+        dialect = find_dialect(head, delimiter, options.decimal)
+        lines = "".join(islice(_lines(head), 10 * HEAD_ROWS))
+        rows = dialect.rows(_lines(dialect.regular(lines)))
+        header = find_header(rows, options, dialect.delimiter)
+    if not (encoding.startswith(("utf", "ascii")) or options.encoding) or "\ufffd" in head:
+        note = f"The text was read as {encoding}: if letters look wrong, give --encoding."
+        header.notes.insert(0, note)
+    return TextFormat(dialect, header, options.skip_rows)
 
 
-def _null_for(cells: pa.ChunkedArray, text: str) -> pa.ChunkedArray:
-    is_text = pc.equal(cells, text)
-    return (
-        pc.if_else(is_text, pa.scalar(None, "string"), cells) if pc.any(is_text).as_py() else cells
-    )
+def data_pieces(pieces: Iterator[str], format: TextFormat, starts_file: bool) -> Iterator[str]:
+    """Text that is cut at the ends of lines, as whole data records for `split_records`."""
+    dialect, first = format.dialect, next(pieces, "")
+    if not starts_file:
+        first = dialect.regular(first)
+    elif dialect.is_arff:
+        _, headings, start = read_arff_header(first)
+        if headings != format.header.headings:
+            raise UserError("its attributes are not those of the first file")
+        first = dialect.regular(first[start:])
+    else:
+        first = _after_header(dialect.regular(_after_skipped(first, format.skip_rows)), format)
+    return whole_records(chain([first], map(dialect.regular, pieces)), dialect)
 
 
-def _split_regular(text: str, dialect: Dialect) -> pa.Table | None:
-    """Arrow's quick reading, where every row is one line with the same number of fields."""
-    has_quotes = dialect.quote in text
-    has_comments = dialect.is_arff and "%" in text
-    if dialect.delimiter == " " or has_comments or f"{dialect.delimiter} {dialect.quote}" in text:
-        return None
-    schema = cells_schema(len(dialect.headings))
-    with suppress(pa.ArrowInvalid):
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer((text if text.endswith("\n") else text + "\n").encode()),
-            pyarrow.csv.ReadOptions(
-                column_names=schema.names, block_size=_BLOCK_BYTES, use_threads=thread_count() > 1
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char=dialect.quote,
-                escape_char=dialect.escape or False,
-                newlines_in_values=has_quotes,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=schema, null_values=[""], strings_can_be_null=True, check_utf8=False
-            ),
-        )
-        # Arrow takes a quote that never closes to hold the rest of the file.
-        breaks = (pc.match_substring(cells, "\n") for cells in table.columns if has_quotes)
-        if any(pc.any(found).as_py() for found in breaks):
-            return None
-        if any(space in text for space in _SPACES if space != dialect.delimiter):
-            stripped = (_null_for(pc.utf8_trim_whitespace(cells), "") for cells in table.columns)
-            table = pa.table(list(stripped), schema)
-        return table
-    return None
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in LINE.finditer(text))
 
 
-def _split_irregular(text: str, dialect: Dialect) -> pa.Table:
-    schema = cells_schema(len(dialect.headings))
-    rows, batches = _fitted_rows(text, dialect), []
-    while some := list(islice(rows, _ROWS_A_BATCH)):
-        batches.append(pa.record_batch(list(zip(*some, strict=True)), schema))
-    return pa.Table.from_batches(batches, schema)
+def _after_skipped(text: str, lines: int | None) -> str:
+    text = text[sum(map(len, islice(_lines(text), lines or 0))) :]
+    return text[declared.end() :] if (declared := _DECLARED.match(text)) else text
 
 
-def _fitted_rows(text: str, dialect: Dialect) -> Iterator[list[str | None]]:
-    width, named = len(dialect.headings), len(trimmed(dialect.headings))
-    record: list[str] = []  # the lines of the row that is being read
+def _after_header(text: str, format: TextFormat) -> str:
+    """Another file's titles may differ from those of the first, but not its row of names."""
+    header, start, consumed = format.header, 0, 0
 
-    def lines() -> Iterator[str]:
-        for line in lines_of(text):
-            if record or not (dialect.is_arff and line.lstrip().startswith("%")):
-                record.append(line)
-                yield line
-        record.append("")  # so that a row that ran into the end has more than one line
+    def counted() -> Iterator[str]:
+        nonlocal consumed
+        for line in _lines(text):
+            consumed += len(line)
+            yield line
 
-    try:
-        for row in dialect.reader(lines()):
-            if len(record) > 1:
-                _check_quotes(record, dialect)
-            filled = trimmed(row)
-            is_even = len(filled) <= width and len(row) >= (named or width)
-            if filled and (is_even or _is_remark(filled)):
-                yield [cell or None for cell in filled] + [None] * (width - len(filled))
-            elif filled and not row[0].startswith(("#", "//")):
-                raise UserError(
-                    f"the row {quoted(record[0].strip())} has {len(row)} fields where the others "
-                    f"have {width}. Correct it, or if the separator is not "
-                    f"{dialect.delimiter!r}, give --delimiter"
-                )
-            record.clear()
-    except csv.Error as error:
-        raise UserError(
-            f"the row {quoted(record[0].strip())} cannot be read ({error}): is a quote left open?"
-        ) from None
-
-
-def _is_remark(filled: list[str]) -> bool:
-    """A lone piece of text. At the end it is dropped as a footer; elsewhere it is a stray word."""
-    return (
-        len(filled) == 1
-        and filled[0][0] != "#"
-        and any(map(str.isalpha, filled[0]))
-        and (" " in filled[0])
-    )
-
-
-def _check_quotes(record: list[str], dialect: Dialect) -> None:
-    """A row of several lines must be quoted properly, or a stray quote has swallowed rows."""
-    if not record[-1]:
-        raise OpenQuoteError("".join(record))
-    next(dialect.reader(iter(record), strict=True))
+    is_due = header.written is not None
+    for row in islice(map(trimmed, filter(any, format.dialect.rows(counted()))), HEAD_ROWS):
+        if is_due:
+            is_due = row != header.written
+        elif row not in header.skipped and row[0] not in COMMENT_SIGNS:
+            break
+        start = consumed
+    if is_due and start:
+        raise UserError("its header is not that of the first file: give all files the same columns")
+    return text[start:]

@@ -1,5 +1,6 @@
 """Telling an input's format from its name and first bytes."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
@@ -20,9 +21,10 @@ _STARTS = {
     b"\xd0\xcf\x11\xe0": WORKBOOK,
     b"Obj\x01": "avro",
 }
-_CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_CODECS = {b"\x1f\x8b": "gzip", rb"BZh[1-9]1AY": "bz2", b"\\(\xb5/\xfd": "zstd"}
+SUFFIXES = {"gzip": ".gz", "bz2": ".bz2", "zstd": ".zst"}
 # Where table formats record which of their Parquet files are current.
-_LOGS = {"_delta_log": DELTA, ".hoodie": "hudi", "metadata/*.metadata.json*": "iceberg"}
+_LOGS = {"_delta_log": DELTA, ".hoodie": "hudi", "metadata/*.metadata.json": "iceberg"}
 
 
 def declared_format(given: str | None) -> str | None:
@@ -41,7 +43,7 @@ def detected_format(name: str, start: bytes) -> str:
 
 
 def codec_of(start: bytes) -> str | None:
-    return next((codec for magic, codec in _CODECS.items() if start.startswith(magic)), None)
+    return next((codec for magic, codec in _CODECS.items() if re.match(magic, start)), None)
 
 
 def unpacked(stream: pa.NativeFile, codec: str | None, most: int) -> bytes:

@@ -1,208 +1,190 @@
-"""Telling a table's header and data from the titles, units and totals that people put around it."""
+"""What lies above a table: titles and comments, the row of names, and lines such as units."""
 
 import re
-from collections import Counter
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.columns.numbers import read_numbers
+from sspc_spark.reading.inputs.dialect import COMMENT_SIGNS, SPACES
+from sspc_spark.reading.inputs.shape import (
+    Fit,
+    Row,
+    as_text,
+    find_shape,
+    fit_of,
+    is_comment,
+    not_data,
+    trimmed,
+)
 from sspc_spark.reading.names import quoted
-from sspc_spark.reading.raw import POSITION, Raw, cell_field, check_width
+from sspc_spark.reading.raw import Shape
 
-HEAD_ROWS = 200  # the header is sought among this many rows that are not empty
-_TAIL_ROWS = 20
-_JUDGED_COLUMNS = 200
-_TOTAL = re.compile(r"(?i)((grand |sub)?total[se]?|totaal|sum(me|ma)?|gesamt(summe)?|итого|合计):?")
+HEAD_ROWS = 500  # the table must start among this many rows that are not empty
+_HEAD_CELLS, _FEWEST_ROWS = 200_000, 20  # a wide table is judged on fewer
 
 
 class Header(NamedTuple):
     headings: list[str]  # one for each field of a data row; empty where there is none
-    row: int | None  # None without a header
-    first: int  # the first data row
+    written: Row | None  # the row of names, as in the file
+    skipped: list[Row]  # the other rows above the data
+    shape: Shape
     notes: list[str]
 
 
-class _Grid(NamedTuple):
-    values: np.ndarray  # rows × columns; NaN where there is no number
-    is_word: np.ndarray
-    is_filled: np.ndarray
+def find_header(read: Iterable[Row], options: ReadingOptions, delimiter: str | None) -> Header:
+    """`read` gives a file's rows from its start, or from where --skip-rows says."""
+    written, set_apart = _head(read)
+    missing, spaced = options.missing or (), delimiter == SPACES
+    shape = find_shape(written, missing, spaced)
+    comments = np.array([is_comment(row, spaced) for row in written])
+    # A comment with a field for each column may name them, as NumPy writes it.
+    rows = [row[1:] if spaced and row[0] in COMMENT_SIGNS and row[1:] else row for row in written]
+    is_names = [len(row) == shape.width and len(trimmed(row)) > 1 for row in rows]
+    fit = fit_of(rows, shape, missing)
+    comments &= ~(fit.is_data & is_names & (not spaced))  # a record such as "#1 Hits",5,7
+    fit.is_data[comments] = False
+    top = 0
+    if options.skip_rows is None:
+        top = _top(written, fit, shape, comments & ~np.array(is_names), set_apart)
+    notes = [not_data([as_text(rows[0])], top, "above the table")] if top else []
+
+    wanted = {*(options.id or ()), *(options.pivot or options.columns or ()), options.label}
+    is_header = not wanted.isdisjoint(rows[top]) or _looks_like_header(rows[top:], fit, shape, top)
+    if options.header == "no" or not (is_header or options.header):
+        if (
+            top
+            and delimiter == ","
+            and not (options.delimiter or options.header or comments[top - 1])
+        ):
+            _refuse_split_numbers(rows[top - 1], rows[top:], shape.width)
+        note = "No row names the columns, so they are column1, column2, ... (see --header)."
+        notes += [] if options.header else [note]
+        return Header([""] * shape.width, None, list(map(trimmed, written[:top])), shape, notes)
+
+    first = top + 1
+    while first < len(rows) - 1 and (fit.is_annotation[first] or comments[first]):
+        first += 1
+    if first > top + 1:
+        notes.append(not_data([as_text(rows[top + 1])], first - top - 1, "under the header"))
+    if delimiter == "," and not options.delimiter:
+        _refuse_split_numbers(rows[top], rows[first:], shape.width)
+    headings = _headings(rows[top], rows[first:], shape.width, notes)
+    skipped = [trimmed(row) for row in written[:top] + written[top + 1 : first]]
+    return Header(headings, trimmed(written[top]), skipped, shape, notes)
 
 
-def _grid(rows: Sequence[list[str]], width: int, missing: Sequence[str]) -> _Grid:
-    padded = [(row + [""] * width)[:width] for row in rows]
-    values, words, _ = read_numbers(pa.array(list(chain(*padded)), pa.string()), "point", missing)
-    is_word = np.zeros(len(values), bool)
-    is_word[words] = True
-    is_filled = np.array([[bool(cell) for cell in row] for row in padded])
-    return _Grid(values.reshape(-1, width), is_word.reshape(-1, width), is_filled)
-
-
-def trimmed(row: Sequence[str]) -> list[str]:
-    """Without the empty cells at its end."""
-    end = len(row)
-    while end and not row[end - 1]:
-        end -= 1
-    return list(row[:end])
-
-
-def head_rows(rows: Iterable[list[str]]) -> tuple[list[list[str]], set[int]]:
+def _head(read: Iterable[Row]) -> tuple[list[Row], set[int]]:
     """The first rows that are not empty, and which of them have an empty row below."""
-    head: list[list[str]] = []
-    set_apart = set()
-    for row in rows:
-        if not any(row):
-            set_apart.add(len(head) - 1)
-        elif len(head) < HEAD_ROWS:
-            head.append(row)
-        else:
+    head: list[Row] = []
+    set_apart, cells = set(), 0
+    for row in read:
+        if len(head) == HEAD_ROWS or (cells > _HEAD_CELLS and len(head) >= _FEWEST_ROWS):
             break
+        if any(row):
+            head.append(row)
+            cells += len(row)
+        else:
+            set_apart.add(len(head) - 1)
+    if not head:
+        raise UserError("the input is empty")
     return head, set_apart
 
 
-def find_header(
-    rows: Sequence[list[str]], options: ReadingOptions, set_apart: Container[int] = ()
-) -> Header:
-    """`rows` and `set_apart` are as `head_rows` gives them, with every cell stripped."""
-    if not rows:
-        raise UserError("the input is empty")
-    later = len(rows) // 2
-    lengths = Counter(map(len, rows[later:]))
-    width = max(lengths, key=lambda length: (lengths[length], length))
-    check_width(width)
-    grid = _grid(rows, min(width, _JUDGED_COLUMNS), options.missing or ())
-    numbers = ~np.isnan(grid.values)
-    numeric = numbers[later:].sum(0) > grid.is_word[later:].sum(0)
-
-    top = _top_of_table(rows, grid, numeric, width, set_apart)
-    wanted = {*(options.id or ()), *(options.pivot or options.columns or ()), options.label}
-    if options.header:
-        is_header = options.header == "yes"
-    else:
-        is_named = not wanted.isdisjoint(rows[top])
-        is_header = is_named or _looks_like_header(grid, numeric, top)
-    notes = [_skipped(rows[:top], "above the table")] if top else []
-    if not is_header:
-        note = "No row names the columns, so they are column1, column2, ... (see --header)."
-        return Header([""] * width, None, top, notes if options.header else [*notes, note])
-    headings = trimmed(rows[top])
-    first = top + 1
-    if first < len(rows) - 1 and _are_units(rows[first], grid, numeric, first):
-        notes.append(_skipped(rows[first : first + 1], "under the header"))
-        first += 1
-    return Header(headings + [""] * (width - len(headings)), top, first, notes)
-
-
-def _skipped(rows: Sequence[Sequence[str | None]], where: str) -> str:
-    text = quoted(" ".join(filter(None, rows[0])))
-    more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-    return f"Not read as data, {where}: the row {text}{more}."
-
-
-def _top_of_table(
-    rows: Sequence[list[str]],
-    grid: _Grid,
-    numeric: np.ndarray,
-    width: int,
-    set_apart: Container[int],
-) -> int:
-    """The header, or without one the first data row."""
-    filled = grid.is_filled.sum(1)
-    if not numeric.any():
-        return int((filled >= np.median(filled[len(rows) // 2 :])).argmax())
-    numbers, words = (~np.isnan(grid.values))[:, numeric].sum(1), grid.is_word[:, numeric].sum(1)
-    fits = np.array([abs(len(row) - width) <= 1 or len(trimmed(row)) == width for row in rows])
-    is_marked = np.array([row[0].startswith(("# ", "//")) for row in rows])
-    is_comment = is_marked & (filled < filled.max())
-    is_data = fits & ~is_comment & (numbers > 0) & (words == 0)
-    is_data &= filled > 0.7 * np.median(filled[len(rows) // 2 :])
+def _top(rows: list[Row], fit: Fit, shape: Shape, comments: np.ndarray, apart: set[int]) -> int:
+    """The row above the data that names most columns, or without one the first data row."""
+    if not shape.numeric.any():
+        return int((fit.is_data & ~comments).argmax())
+    filled = fit.cells.is_filled
     # Beside a first column of text, a line such as "Year;2024" looks like data; two hardly do.
-    is_data_for_sure = is_data & (np.append(is_data[1:], True) | ~grid.is_word.any(1))
-    data = int(is_data_for_sure.argmax()) if is_data_for_sure.any() else len(rows)
+    is_sure = fit.is_data & (np.append(fit.is_data[1:], True) | ~fit.cells.is_word.any(1))
+    # Names after a gap start the table anew, if what came before was only a few settings.
+    is_fresh = fit.is_annotation & fit.is_full & (2 * np.cumsum(is_sure) < is_sure.sum())
+    fresh = [at for at in np.flatnonzero(is_fresh) if at - 1 in apart and rows[at] not in rows[:at]]
+    start = next((at for at in fresh if is_sure[:at].any()), 0)
+    is_sure[:start] = False
+    data = int(is_sure.argmax()) if is_sure.any() else len(rows)
+    is_wide = 2 * filled.sum(1) > filled[: data + 1].sum(1).max()
+    could_name = (is_wide | (fit.words == shape.numeric.sum())) & (fit.words > 0) & ~comments
+    could_name[:start] = False
+    could_name &= ~((np.cumsum(fit.is_data) > 0) & (fit.numbers > 0))  # a record with a slip
+    could_name &= np.array(list(map(_is_no_prose, rows, shape.width + (fit.numbers == 0))))
 
-    is_wide = (2 * filled > filled[: data + 1].max()) | (words == numeric.sum())
-    after_data = np.cumsum(is_data) > 0
-    could_name = is_wide & ~is_comment & (words > 0) & ~(after_data & (numbers > 0))
-    could_name &= ~np.array([row[0].endswith(":") for row in rows]) | (filled > 2)
-    if named := np.flatnonzero(could_name[:data]).tolist():
-        # Of equals the first: a second row of words is then units, or is refused as stray.
-        beside = grid.is_filled[:, 1:].sum(1)  # a column of row names may have no heading
-        is_plain = [not is_marked[row] and row not in set_apart for row in range(len(rows))]
-        return max(named, key=lambda row: (words[row], beside[row], is_plain[row], -row))
-    is_narrow = ~fits | (filled <= 0.7 * filled.max())
-    is_title = grid.is_word.any(1) & is_narrow & ((words > 0) | (numbers == 0) | ~fits)
-    return min(data, int(is_title.argmin()))
+    def merit(at: int) -> tuple[int, ...]:
+        is_marked = rows[at][0].startswith(COMMENT_SIGNS)
+        # Units follow the names, but comments come before them. Row names may have no heading.
+        place = at if is_marked and not re.search(r"[(\[/]", "".join(rows[at][1:])) else -at
+        return fit.words[at], filled[at, 1:].sum(), not (is_marked or at in apart), place
+
+    if names := np.flatnonzero(could_name[:data]).tolist():
+        return max(names, key=merit)
+    is_ragged = np.array([not len(trimmed(row)) <= shape.width <= len(row) for row in rows])
+    is_title = fit.cells.is_word.any(1) & ((fit.words > 0) | (fit.numbers == 0) | is_ragged)
+    is_title &= is_ragged | ~fit.is_full | (filled.sum(1) < filled.sum(1).max())
+    return min(data, int((is_title | comments).argmin()))
 
 
-def _looks_like_header(grid: _Grid, numeric: np.ndarray, top: int) -> bool:
-    if not numeric.any() or grid.is_word[top, numeric].any():
-        return True
-    if top + 1 >= len(grid.values):
-        return False
+def _is_no_prose(row: Row, width: int) -> bool:
+    length = len(trimmed(row))
+    return length <= width and (length > 2 or not row[0].endswith(":"))
+
+
+def _looks_like_header(rows: list[Row], fit: Fit, shape: Shape, top: int) -> bool:
+    """`rows` start at `top`."""
+    if not shape.numeric.any():  # a name is none of its column's values
+        below = {cell for row in rows[1:] if row != rows[0] for cell in enumerate(row)}
+        return 2 * len(below.intersection(enumerate(rows[0]))) <= len(rows[0])
+    if fit.words[top] or len(rows) == 1:
+        return bool(fit.words[top])
     # Numbers can be names too: years, wavelengths, or the 0, 1, 2 that pandas writes.
-    own, below = grid.values[top, numeric], grid.values[top + 1 : top + 6, numeric]
-    own, below = own[~np.isnan(own)], below[:, ~np.isnan(own)]
-    steps = np.diff(own)
+    values = fit.cells.values[top : top + 6, shape.numeric]
+    own, data = np.split(values[:, ~np.isnan(values[0])], [1])
+    steps = np.diff(own[0])
     if not len(steps):
         return False
-    if (steps == 1).all() and 1800 <= own[0] <= 2200:
-        return not ((below >= 1800) & (below <= 2200)).all()
-    if (steps == 1).all() and own[0] in (0, 1):
-        is_usual = (np.diff(below) > 0).all(1).mean() > 0.5
-        return (below % 1 > 0).mean() > 0.5 or (len(own) > 3 and not is_usual)
+    if (steps == 1).all() and 1800 <= own[0, 0] <= 2200:
+        return not ((data >= 1800) & (data <= 2200)).all()
+    if (steps == 1).all() and own[0, 0] in (0, 1):
+        is_usual = (np.diff(data) > 0).all(1).mean() > 0.5
+        return (data % 1 > 0).mean() > 0.5 or (len(steps) > 2 and not is_usual)
     is_sorted = (steps > 0).all() or (steps < 0).all()
-    return len(own) >= 12 and is_sorted and not (np.diff(below) * steps > 0).all(1).any()
+    return len(steps) > 10 and is_sorted and not (np.diff(data) * steps > 0).all(1).any()
 
 
-def _are_units(row: list[str], grid: _Grid, numeric: np.ndarray, at: int) -> bool:
-    words = {row[column] for column in np.flatnonzero(grid.is_word[at] & numeric)}
-    has_numbers = not np.isnan(grid.values[at, numeric]).all()
-    # A digit in another column is an id or a date, which would make this a row of stray words.
-    has_numbers |= any(
-        re.search(r"\d", cell) for cell, own in zip(row, numeric, strict=False) if not own
-    )
-    in_brackets = any(word[0] in "([" for word in words)
-    is_rule = numeric.sum() > 1 and not "".join(row).strip("-=:")
-    return not has_numbers and (len(words) > 1 or in_brackets or is_rule)
+def _longer(above: Row, data: Sequence[Row], width: int) -> list[Row]:
+    """The data rows with a value beyond the end of `above`, if most have one."""
+    longer = [row for row in data if len(above) < len(trimmed(row)) <= width]
+    return longer if 2 * len(longer) > len(data) else []
 
 
-def without_footer(raw: Raw, count: int) -> Raw:
-    """Drop totals and remarks from the end of `count` rows of text."""
-    start = max(0, count - _TAIL_ROWS)
-    if isinstance(raw.rows, SparkRows):
-        tail = raw.rows.data.where(f"{POSITION} >= {start}").toArrow().sort_by(POSITION)
-    else:
-        tail = raw.rows.collect().slice(start)
-    columns = (pc.cast(tail[cell_field(c)], "string").to_pylist() for c in range(len(raw.headings)))
-    rows = [list(row) for row in zip(*columns, strict=True)]
-    end = len(rows)
-    while end > 1 and _is_footer(rows[end - 1], rows[: end - 1]):
-        end -= 1
-    if end == len(rows):
-        return raw
-    notes = [*raw.notes, _skipped(rows[end:], "below the table")]
-    if isinstance(raw.rows, SparkRows):
-        kept = SparkRows(raw.rows.data.where(f"{POSITION} < {start + end}"))
-        return replace(raw, rows=kept, notes=notes)
-    return replace(raw, rows=LocalRows(raw.rows.collect().slice(0, start + end)), notes=notes)
+def _refuse_split_numbers(above: Row, data: Sequence[Row], width: int) -> None:
+    """Unquoted decimal commas in a file of commas would split every number in two."""
+    lines = [",".join(row) for row in _longer(above, data, width)]
+    could_be = all(re.search(r"(^|,)-?\d+,\d+(,|$)", line) and "." not in line for line in lines)
+    if lines and could_be and width <= 2 * len(above):
+        raise UserError(
+            f"the row {quoted(lines[0])} has more fields than {quoted(','.join(above))} above it. "
+            "If its commas are decimal marks, give --decimal comma (one column) or save the file "
+            "with semicolons; if they separate fields, give --delimiter ,"
+        )
 
 
-def _is_footer(row: list[str | None], above: list[list[str | None]]) -> bool:
-    filled = [(column, cell) for column, cell in enumerate(row) if cell]
-    if not filled:
-        return True
-    column, text = filled[0]
-    # Rows with several cells are the data that this one is compared with.
-    data = [other[column] or "" for other in above if sum(map(bool, other)) > 1 or len(row) == 1]
-    if _TOTAL.fullmatch(text):
-        return text not in data
-    is_remark = len(filled) == 1 < len(row) and bool(re.search(r"[^\W\d_]{2}", text))
-    return is_remark and bool(data) and all(len(text.split()) > len(cell.split()) for cell in data)
+def _headings(header: Row, data: Sequence[Row], width: int, notes: list[str]) -> list[str]:
+    """Adds to `notes` how a header that is short was read."""
+    names = trimmed(header)
+    if longer := _longer(header, data, width):
+        firsts, fields = [row[0] for row in longer], max(len(trimmed(row)) for row in longer)
+        is_text = any(map(str.isalpha, firsts[0]))
+        is_key = len(set(firsts)) == len(firsts) and not re.fullmatch(r"-?\d*[.,]\d+", firsts[0])
+        short = f"The header has {len(names)} names, but the rows have {fields} fields, so "
+        if fields == len(names) + 1 and (is_text or is_key):
+            notes.append(
+                f"{short}the first was read as the row's name, as R writes it: "
+                f"{quoted(names[0])} is the column that starts with {quoted(longer[0][1])}."
+            )
+            names = ["", *names]
+        else:
+            notes.append(f"{short}the names were given to the first {len(names)}.")
+    return names + [""] * (width - len(names))

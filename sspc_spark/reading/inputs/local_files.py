@@ -5,13 +5,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.inputs import formats
-from sspc_spark.reading.inputs.delimited import read_delimited, with_positions
+from sspc_spark.reading.inputs.delimited import read_delimited
+from sspc_spark.reading.inputs.parquet import as_in_spark
 from sspc_spark.reading.inputs.workbook import check_workbook_size, read_workbook
-from sspc_spark.reading.raw import Raw, cell_field, check_width
+from sspc_spark.reading.raw import Raw, cell_field, check_width, with_positions
 
 # Larger files go through Spark.
 LOCAL_TEXT_BYTES = 256 * 2**20
@@ -50,33 +50,6 @@ def _read_parquet(path: Path) -> Raw | None:
         if max(stored, 8 * footer.num_rows * footer.num_columns) > LOCAL_PARQUET_BYTES:
             return None
         table = file.read()
-    return Raw(_as_rows(table), table.column_names)
-
-
-def _as_rows(table: pa.Table) -> Rows:
-    columns = {
-        cell_field(at): cells.cast(_as_in_spark(cells.type), safe=False)
-        for at, cells in enumerate(table.columns)
-    }
-    return with_positions(pa.table(columns))
-
-
-def _as_in_spark(kind: pa.DataType) -> pa.DataType:
-    """The type that Spark gives the same Parquet column."""
-    if pa.types.is_dictionary(kind):
-        return _as_in_spark(kind.value_type)
-    if pa.types.is_timestamp(kind):
-        return pa.timestamp("us", kind.tz and "UTC")
-    wider = {
-        pa.large_string(): pa.string(),
-        pa.string_view(): pa.string(),
-        pa.large_binary(): pa.binary(),
-        pa.uuid(): pa.binary(),
-        pa.uint8(): pa.int16(),
-        pa.uint16(): pa.int32(),
-        pa.uint32(): pa.int64(),
-        pa.uint64(): pa.decimal128(20, 0),
-        pa.float16(): pa.float32(),
-    }
-    same = (new for old, new in wider.items() if kind == old)
-    return next(same, pa.binary() if pa.types.is_fixed_size_binary(kind) else kind)
+    columns = [cells.cast(as_in_spark(cells.type), safe=False) for cells in table.columns]
+    fields = list(map(cell_field, range(len(columns))))
+    return Raw(with_positions(pa.table(columns, fields)), table.column_names)

@@ -1,4 +1,8 @@
-"""Delimited text across Spark: the JVM splits files into lines, and tasks split the lines."""
+"""Delimited text across Spark: the JVM splits files into lines, and tasks split the lines.
+
+Spark's own CSV reader would not give the driver's table: it takes no aligned spaces, and cuts a
+record at a quoted line break unless each file goes to one task.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,15 +18,14 @@ from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Batches, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.inputs.delimited import OpenQuoteError, cells_schema, split_cells
-from sspc_spark.reading.inputs.dialect import (
-    Dialect,
-    after_header,
-    decoded,
-    find_dialect,
-    find_encoding,
+from sspc_spark.reading.inputs.delimited import TextFormat, data_pieces, find_format
+from sspc_spark.reading.inputs.dialect import decoded
+from sspc_spark.reading.inputs.records import (
+    PIECE_SIZE,
+    OpenQuoteError,
+    records_schema,
+    split_records,
 )
-from sspc_spark.reading.inputs.header import without_footer
 from sspc_spark.reading.raw import POSITION, Raw, cell_field
 
 if TYPE_CHECKING:
@@ -33,13 +36,12 @@ START = "start"  # the byte at which the row's split of the file begins
 
 _LINE, _FAULT = "line", "fault"
 _OPEN_QUOTE = "open quote: "
-_CHUNK_BYTES = 8 * 2**20  # split at once; the first chunk of a file holds its whole header
 
 
 class _Task(NamedTuple):
-    dialect: Dialect
-    encoding: str
-    schema: pa.Schema  # the cells, then those from folders' names, FILE, START and a fault
+    format: TextFormat
+    encoding: str | None
+    schema: pa.Schema  # the records, then the cells from folders' names, FILE, START and a fault
 
 
 def file_order(piece: dict[str, Any]) -> tuple[str, int]:
@@ -50,17 +52,17 @@ def read_text_files(lines: "DataFrame", head: bytes, options: ReadingOptions, pi
     """`lines` are as Spark's text source gives them, and `head` starts the first file."""
     from pyspark.sql import functions as sql
 
-    encoding = find_encoding(head, options)
+    text, encoding = decoded(head, options.encoding)
     if encoding.startswith(("utf-16", "utf-32")):
         raise UserError(f"Spark cannot split {encoding} text into lines: save it as UTF-8")
-    dialect = find_dialect(decoded(head, encoding, "ignore"), encoding, options)
-    headings = dialect.headings + lines.columns[1:]
-    fields = [*cells_schema(len(headings)), (FILE, "string"), (START, "int64"), (_FAULT, "string")]
-    task = _Task(dialect, encoding, pa.schema(fields))
-    metadata = lines.metadataColumn("_metadata")
-    lines = lines.select("*", metadata.file_path, metadata.file_block_start)
-    lines = lines.toDF(_LINE, *task.schema.names[len(dialect.headings) : -1])
-    lines = lines.withColumn(_LINE, sql.col(_LINE).cast("binary"))
+    format, from_paths = find_format(text, encoding, options), lines.columns[1:]
+    width = len(format.header.headings)
+    shared = [(cell_field(width + at), "string") for at in range(len(from_paths))]
+    shared += [(FILE, "string"), (START, "int64")]
+    fields = [*records_schema(width), *shared, (_FAULT, "string")]
+    task = _Task(format, options.encoding, pa.schema(fields))
+    lines = lines.select("*", "_metadata.file_path", "_metadata.file_block_start")
+    lines = lines.toDF(_LINE, *dict(shared)).withColumn(_LINE, sql.col(_LINE).cast("binary"))
 
     rows, fault = _split(lines, task, pins)
     if fault and fault.startswith(_OPEN_QUOTE):
@@ -70,9 +72,7 @@ def read_text_files(lines: "DataFrame", head: bytes, options: ReadingOptions, pi
         rows, fault = _split(whole.withColumn(START, sql.lit(0).cast("long")), task, pins)
     if fault:
         raise UserError(fault.removeprefix(_OPEN_QUOTE))
-    untyped = frozenset(range(len(headings)))
-    raw = Raw(SparkRows(rows), headings, untyped, dialect.delimiter, dialect.notes)
-    return without_footer(raw, rows.count())
+    return format.raw(SparkRows(rows), from_paths)
 
 
 def _split(lines: "DataFrame", task: _Task, pins: Pins) -> tuple["DataFrame", str | None]:
@@ -92,44 +92,29 @@ def _runs(batches: Batches) -> Iterator[tuple[dict[str, Any], pa.Array]]:
             yield batch.drop_columns(_LINE).slice(start, 1).to_pylist()[0], batch[_LINE][start:end]
 
 
-def _chunks(runs: Iterator[tuple[dict[str, Any], pa.Array]]) -> Iterator[bytes]:
-    chunk = b""
+def _pieces(runs: Iterator[tuple[Any, pa.Array]], encoding: str | None) -> Iterator[str]:
+    piece = b""
     for _, lines in runs:
+        if len(piece) >= PIECE_SIZE:
+            yield decoded(piece, encoding)[0]
+            piece = b""
         together = pa.ListArray.from_arrays([0, len(lines)], lines)
-        chunk += pc.binary_join(together, b"\n")[0].as_py() + b"\n"
-        if len(chunk) >= _CHUNK_BYTES:
-            yield chunk
-            chunk = b""
-    yield chunk
+        piece += pc.binary_join(together, b"\n")[0].as_py() + b"\n"
+    yield decoded(piece.removesuffix(b"\x1a\n"), encoding)[0]
 
 
 def _split_partition(task: _Task, batches: Batches) -> Batches:
+    format = task.format
     for shared, runs in groupby(_runs(batches), key=lambda run: run[0]):
         try:
-            for cells in _split_chunks(task, _chunks(runs), shared[START] == 0):
-                yield from _beside(cells, shared, task.schema)
+            for piece in data_pieces(_pieces(runs, task.encoding), format, shared[START] == 0):
+                records = split_records(piece, format.dialect, format.header.headings)
+                yield from _beside(records, shared, task.schema)
         except UserError as error:
             kind = _OPEN_QUOTE if isinstance(error, OpenQuoteError) else ""
             fault = f"{kind}{unquote(shared[FILE]).rpartition('/')[2]}: {error}"
             nothing = pa.table({cell_field(0): pa.nulls(1, pa.string())})
             yield from _beside(nothing, shared | {_FAULT: fault}, task.schema)
-
-
-def _split_chunks(task: _Task, chunks: Iterator[bytes], starts_file: bool) -> Iterator[pa.Table]:
-    unfinished: OpenQuoteError | None = None
-    for number, chunk in enumerate(chunks):
-        text = decoded(chunk, task.encoding)
-        if starts_file and number == 0:
-            text = after_header(text, task.dialect)
-        text = unfinished.rest + text if unfinished else text
-        try:
-            yield split_cells(text, task.dialect)
-            unfinished = None
-        except OpenQuoteError as error:
-            yield split_cells(text.removesuffix(error.rest), task.dialect)
-            unfinished = error
-    if unfinished:
-        raise unfinished
 
 
 def _beside(cells: pa.Table, shared: dict[str, Any], schema: pa.Schema) -> Batches:

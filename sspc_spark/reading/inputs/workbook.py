@@ -4,16 +4,17 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.reading.inputs.delimited import data_rows, with_positions
-from sspc_spark.reading.inputs.header import HEAD_ROWS, find_header, without_footer
+from sspc_spark.reading.inputs.header import find_header
+from sspc_spark.reading.inputs.records import marked
 from sspc_spark.reading.names import find_names, listed
-from sspc_spark.reading.raw import Raw, cell_field
+from sspc_spark.reading.raw import Raw, with_positions
 
 MOST_WORKBOOK_BYTES = 200 * 2**20
 MOST_UNPACKED_BYTES = 2**30  # about 25 million cells
@@ -38,20 +39,20 @@ def read_workbook(data: bytes, options: ReadingOptions) -> Raw:
         sheet, notes = _chosen_sheet(
             CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet
         )
-        rows = [row for row in sheet.to_python() if row.count("") < len(row)]
+        unused = sheet.start[0] if sheet.start else 0  # rows above the first cell
+        rows = sheet.to_python()[max(0, (options.skip_rows or 0) - unused) :]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
             f"the input is no workbook that can be opened ({error}). If it is an archive, unpack "
             "it; if it has a password, save it without"
         ) from None
-    head = [[_text(cell) or "" for cell in row] for row in rows[:HEAD_ROWS]]
-    header = find_header(head, options)
-    columns = list(zip(*rows[header.first :], strict=True)) or [()] * len(header.headings)
-    cells = pa.table({cell_field(at): _texts(column) for at, column in enumerate(columns)})
-    cells = data_rows(cells, header.headings)
-    untyped = frozenset(range(len(columns)))
-    raw = Raw(with_positions(cells), header.headings, untyped, None, notes + header.notes)
-    return without_footer(raw, cells.num_rows)
+    header = find_header(([_text(cell) or "" for cell in row] for row in rows), options, None)
+    filled = (at for at, row in enumerate(rows) if any(map(_text, row)))
+    above = list(islice(filled, len(header.skipped) + (header.written is not None)))
+    columns = list(zip(*rows[above[-1] + 1 if above else 0 :], strict=True))
+    cells = list(map(_texts, columns or [()] * len(header.headings)))
+    records, untyped = with_positions(marked(cells, header.headings)), frozenset(range(len(cells)))
+    return Raw(records, header.headings, untyped, None, notes + header.notes, header.shape)
 
 
 def _chosen_sheet(workbook: Any, wanted: str | None) -> tuple[Any, list[str]]:

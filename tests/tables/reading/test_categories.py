@@ -12,6 +12,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.model.schema import Column, Kind
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.arrays import read_array
+from sspc_spark.reading.outcomes import with_label_described
 from sspc_spark.reading.reading import read_like, read_table
 from sspc_spark.reading.table import OUTCOMES
 
@@ -69,12 +70,25 @@ def test_outcomes_lie_beside_the_features(read_frame, use_categories):
     assert_array_equal(OUTCOMES.matrix(batch, range(3)), expected.values)
 
 
+def test_the_label_can_be_described_too(read_frame):
+    table = with_label_described(read_frame(label="branch", describe="spend"))
+    expected = read_array(FRAME[["spend", "branch"]], ["branch"])
+    assert table.described == expected.schema
+    (batch,) = table.rows.collect().to_batches()
+    assert_array_equal(OUTCOMES.matrix(batch, range(2)), expected.values)
+
+
 def test_new_rows_get_the_runs_codes(read_frame, saved, no_spark):
     first = read_frame(columns="spend,plan", categories="branch", describe="paid")
     path = saved("branch,plan,spend\n17,plus,1\n5,gold,2\n,,3\n")
     later = read_like(path, json.loads(json.dumps(first.reading)), ReadingOptions(), no_spark)
     assert later.schema == first.schema
     assert_array_equal(gather(later).values, [[1, 2, 0], [2, 3, 2], [3, np.nan, np.nan]])
+
+
+def test_a_word_processors_spelling_is_the_same_value():
+    towns = pd.DataFrame({"town": ["L'Isle-Adam Est", "L’Isle–Adam\xa0Est", "Lyon", "Lyon"]})
+    assert read_array(towns).values[:, 0].tolist() == [0, 0, 1, 1]
 
 
 def test_the_fingerprint_covers_categories(read_frame):

@@ -15,8 +15,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns.profile import ENDS, Questions, survey
 from sspc_spark.reading.ids import id_spans, id_text, merge_spans
-from sspc_spark.reading.inputs.delimited import with_positions
-from sspc_spark.reading.raw import Raw
+from sspc_spark.reading.raw import Raw, with_positions
 from sspc_spark.reading.reading import read_like
 
 ROWS = 200

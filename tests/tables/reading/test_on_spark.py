@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import os
 from contextlib import contextmanager
 from decimal import Decimal
 
@@ -18,6 +19,7 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading import export
 from sspc_spark.reading.reading import read_table, table_from_frame
 
+ON_CONNECT = bool(os.environ.get("SSPC_TEST_CONNECT"))
 ROWS = 120
 X = np.random.default_rng(0).normal(50, 5, ROWS).round(2)
 
@@ -36,7 +38,7 @@ def small_splits(spark, size):
 @pytest.fixture
 def on_spark(spark):
     def cached():
-        return set(spark.sparkContext._jsc.getPersistentRDDs())
+        return set() if ON_CONNECT else set(spark.sparkContext._jsc.getPersistentRDDs())
 
     before, tables = cached(), []
 
@@ -70,20 +72,24 @@ def lines(rows, note="a b"):
 HEADER = "\ufeffTitle\r\ndevice;t.s;a`b;label;note\r\n"
 
 
+END = ";;;;\r\n# paused\r\n" + lines([1]) + ";;;;\r\nTotal;7141;;;\r\nSource: our own logs\r\n"
+
+
 def test_text_files_count_in_name_order_across_splits(spark, on_spark, read, saved, tmp_path):
     saved(HEADER + lines(range(10)), "logs/a 1.csv")
     saved("", "logs/a.csv")
     saved(gzip.compress((HEADER + lines(range(10, 20))).encode()), "logs/b.csv.gz")
-    saved(HEADER + lines(range(20, ROWS)) + ";;;;\r\nTotal;;1;;\r\n", "logs/c.csv")
+    saved(HEADER + lines(range(20, ROWS)) + END, "logs/c.csv")
     saved("", "logs/_SUCCESS")
-    before = set(spark.sparkContext._jsc.getPersistentRDDs())
+    context = None if ON_CONNECT else spark.sparkContext._jsc
+    before = set(context.getPersistentRDDs()) if context else set()
     with small_splits(spark, 900):
         spread = on_spark(tmp_path / "logs", label="label")
     # As if every executor were lost, and Spark would now split the files otherwise.
-    context = spark.sparkContext._jsc
-    for stored in set(context.getPersistentRDDs()) - before:
+    for stored in set(context.getPersistentRDDs()) - before if context else ():
         context.sc().unpersistRDD(stored, True)
-    assert_same(spread, read(HEADER + lines(range(ROWS)) + "Total;;1;;\r\n", label="label"))
+    assert spread.count == ROWS + 3
+    assert_same(spread, read(HEADER + lines(range(ROWS)) + END, label="label"))
 
 
 def test_quoted_line_breaks_and_an_id_of_two_columns(spark, on_spark, read, saved, tmp_path):
@@ -137,6 +143,25 @@ def test_categories_and_outcomes(on_spark, no_spark, tmp_path):
     assert list(local.categories) == ["on", "small"]
 
 
+def test_times_that_spark_lacks(on_spark, tmp_path):
+    (tmp_path / "parts").mkdir()
+    pq.write_table(pa.table({"x": X[:60]}), tmp_path / "parts/a.parquet")
+    later = {"x": X[60:], "when": TYPED["when"][60:], "clock": [datetime.time(9)] * 60}
+    pq.write_table(pa.table(later), tmp_path / "parts/b.parquet")
+    table = on_spark(tmp_path / "parts", exclude="clock")
+    assert table.skipped == {"when": "dates or times", "clock": "in --exclude"}
+    assert gather(table).values[:, 0].tolist() == X.tolist()
+
+
+def test_an_input_that_changes_gets_no_csv(spark, on_spark, tmp_path):
+    pq.write_table(pa.table({"x": X}), path := tmp_path / "x.parquet")
+    table = on_spark(path)
+    labels = LocalRows(pa.table({"id": np.arange(ROWS), "cluster": np.arange(ROWS)}))
+    pq.write_table(pa.table({"x": X[::-1]}), path)
+    with pytest.raises(UserError, match=r"input changed during the run \(x.parquet"):
+        export.write_csv(table, labels, folder_at(str(tmp_path / "run"), lambda: spark))
+
+
 def test_partition_folders_keep_leading_zeros_and_where_keeps_positions(on_spark, saved, tmp_path):
     saved("x;y\n1,5;2\n10,5;3\n", "hive/site=007/part.csv")
     saved("x;y\n9,5;4\n;5\n20;6\n", "hive/site=010/part.csv")
@@ -159,7 +184,7 @@ def test_pivot(on_spark, read, saved):
 def test_a_frame_is_the_same_however_it_is_partitioned(spark, on_spark, tmp_path, monkeypatch):
     from pyspark.sql.functions import rand
 
-    frame = spark.createDataFrame(pa.table({"x": X // 4, "y": X % 2 // 1, "on": X > 50}))
+    frame = LocalRows(pa.table({"x": X // 4, "y": X % 2 // 1, "on": X > 50})).frame(spark)
     frame.repartition(3, rand()).createOrReplaceTempView("shuffled")
     first = on_spark("table:shuffled", label="on")
     second = table_from_frame(frame.coalesce(1), ReadingOptions(label="on"))
@@ -200,6 +225,11 @@ def test_a_frame_that_changes_at_every_use_is_read_once(spark):
         ("delta/day=1/p.parquet", {"where": "rand() < 0.5"}, "same rows every time"),
         ("table:nowhere", {}, "nowhere.*cannot be found"),
         ("nofs://store/rows?sig=hunter2", {}, "No FileSystem for scheme"),
+        ("brotli.parquet", {}, "compressed with Brotli"),
+        ("units", {}, "'t' counts nanoseconds in only some"),
+        ("at 10:00.csv", {}, "colon in its name"),
+        ("_x.csv", {}, "skips names that start with _"),
+        ("packed.csv", {}, "only if the name ends in .gz"),
         ("mixed", {"format": "parquet"}, "a.csv is no Parquet file"),
     ],
 )
@@ -211,6 +241,13 @@ def test_refusals(on_spark, saved, tmp_path, input, options, cause):
     saved("x,y\n1,2\n", "ice[1]/data/p.parquet")
     saved("x,y\n1,2\n3,4\n", "mixed/a.csv")
     saved("y,x\n1,2\n", "mixed/b.csv")
+    for name in ("at 10:00.csv", "_x.csv"):
+        saved("x,y\n1,2\n3,4\n", name)
+    saved(gzip.compress(b"x,y\n1,2\n3,4\n"), "packed.csv")
+    pq.write_table(pa.table({"x": X}), tmp_path / "brotli.parquet", compression="brotli")
+    for unit in ("ms", "ns"):
+        times = pa.table({"x": [1.5], "t": pa.array([1], f"timestamp[{unit}]")})
+        pq.write_table(times, saved("", f"units/{unit}.parquet"))
     with pytest.raises(UserError, match=cause) as refusal:
-        on_spark(input if ":" in input else tmp_path / input, **options)
+        on_spark(input if input.startswith(("table:", "nofs:")) else tmp_path / input, **options)
     assert "hunter2" not in str(refusal.value)

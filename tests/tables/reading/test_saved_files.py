@@ -82,10 +82,13 @@ SAVED = {
     "utf-16": text("\t").encode("utf-16"),
     "gzip": gzip.compress(text().encode()),
     "bzip2": bz2.compress(text().encode()),
+    "bzip2 -1": bz2.compress(text().encode(), 1),
+    "a byte that cp1252 lacks": b"Report \x81\n" + text().encode("cp1252"),
+    "DOS": text(end="\r\n") + "\x1a",
     "arff": ARFF + "@data\n% none is missing\n" + text(rows=ROWS),
     "xlsx": sheets(Data=[NAMES, *ROWS]),
     "xlsx with a cover": sheets(
-        Cover=[["Hello"]], Data=[["Title"], [], NAMES, *ROWS, ["Total", 1]]
+        Cover=[["Hello"]], Data=[["Title"], [], NAMES, *ROWS, ["Total", 16.125]]
     ),
     "parquet": parquet(pa.table(list(map(list, zip(*ROWS, strict=True))), NAMES)),
 }
@@ -160,8 +163,10 @@ def test_row_names_without_a_heading(read):
         text(" ", rows=[["a", "b", "c"], *([f'"{n + 1}"', *v] for n, v in enumerate(VALUES))])
     )
     assert (table.features, table.skipped) == (["a", "b", "c"], {"column1": "a row counter"})
-    with pytest.raises(UserError, match="header names 2 columns, but the rows have 3"):
-        read(text(";", rows=[["a", "b"], *VALUES]))
+    assert "'a' is the column that starts with '1.5'" in table.notes[0]
+    table = read(text(";", rows=[["a", "b"], *VALUES]))
+    assert table.features == ["a", "b", "column3"]
+    assert "has 2 names, but the rows have 3 fields" in table.notes[0]
 
 
 def test_quotes_as_spark_escapes_them(read):
@@ -190,8 +195,8 @@ def test_a_sheet_by_name(read):
         ("\n\n", "is empty"),
         ("a,b\n", "no data rows"),
         ("a,b\nx,y\nz,w\n", r"no numeric column.*a \(text\)"),
-        ("a,b,c\n1,2,3\n4,5\n6,7,8\n9,1,2\n", "'4,5' has 2 fields where the others have 3"),
-        ("a,b\n1,2\n4,5,6\n7,8\n9,1\n", "'4,5,6' has 3 fields"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n9,1,2\n", "row 2, '4,5', does not have the 3 fields"),
+        ("a,b\n1,2\n4,5,6\n7,8\n9,1\n", "'4,5,6', does not have the 2"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "never closed"),
         ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "quote left open"),
         (gzip.compress(text().encode())[:-12], "cannot be read"),
