@@ -41,7 +41,7 @@ def run_assign(context: Context, job: AssignJob) -> Assignment:
         with context.stage("Reading"):
             table = read_like(job.input, run.manifest.reading, job.reading, context.spark)
         try:
-            with context.stage("Assigning"):
+            with context.stage("Assigning"), table.unchanged():
                 counts = _store_tables(context, run, table, folder, job.options)
             assignment = Assignment(
                 input=storable(job.input),

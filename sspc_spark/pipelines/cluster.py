@@ -52,7 +52,8 @@ def read_input(context: Context, job: ClusterJob, on_spark: bool = False) -> Ite
         )
     try:
         search.check(table.schema, job.density)
-        yield table
+        with table.unchanged():
+            yield table
     finally:
         table.release()
 

@@ -44,7 +44,8 @@ def run_sparse(context: Context, job: SparseJob) -> Findings:
         with context.stage("Reading"):
             table = read_table(job.input, job.reading, context.spark)
         try:
-            return _cluster_table(context, job, table, folder)
+            with table.unchanged():
+                return _cluster_table(context, job, table, folder)
         finally:
             table.release()
 

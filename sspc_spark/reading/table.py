@@ -1,5 +1,6 @@
 """An input that has been read and checked: its rows, ids, labels and features."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -147,8 +148,9 @@ class Table:
         check = self.original.raw.check_unchanged if self.original else lambda: None
         try:
             yield
-        except Exception:
-            check()
+        except Exception as error:
+            if re.search("FAILED_READ_FILE|FileNotFound|while reading file", str(error)):
+                check()
             raise
         check()
 
