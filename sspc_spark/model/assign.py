@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sspc_spark.model.cores import Cores
+from sspc_spark.model.cores import Cores, used_columns
 from sspc_spark.model.labelling import Labeller
 from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, groups
 
@@ -48,7 +48,9 @@ class Assigner:
 
     def __init__(self, labeller: Labeller, metric: str, cores: Cores) -> None:
         self.subspaces, self.metric, self.cores = labeller.core_subspaces, metric, cores
-        self.used, self.scaling, self.reach = labeller.used, labeller.scaling, labeller.cores_reach
+        self.scaling, self.reach = labeller.scaling, labeller.cores_reach
+        self.used = used_columns(self.subspaces)
+        self._places = np.searchsorted(labeller.used, self.used)
         self._indexes: dict[int, _Index] = {}
         self._kept_values = 0
 
@@ -62,6 +64,8 @@ class Assigner:
         """
         if not self._entries:
             return NO_MEMBERSHIPS
+        if len(self.used) < values.shape[1]:
+            values = values.take(self._places, axis=1)
         found, scaled = [], self.scaling.apply(values, self.used)
         for number in self._entries:
             points = scaled.take(np.searchsorted(self.used, self.subspaces[number].columns), axis=1)

@@ -54,6 +54,11 @@ class Labeller(ABC):
         """For each of `subspaces`, the one in which its clusters' cores were found."""
         return self.subspaces
 
+    @property
+    def separations(self) -> list[float]:
+        """By rank: 1 where empty space sets a cluster apart, 0 for a mere cut. Empty if unknown."""
+        return []
+
     @abstractmethod
     def label(self, values: np.ndarray, reached: Memberships) -> Labels:
         """`reached` are the memberships that the clusters' cores give these rows."""

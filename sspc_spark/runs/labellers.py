@@ -9,9 +9,14 @@ from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.labelling import DensityLabeller, Labeller
+from sspc_spark.model.mixture.labeller import MixtureLabeller
+from sspc_spark.model.mixture.storing import from_bytes, to_bytes
 from sspc_spark.model.scaling import Scaling
+from sspc_spark.model.schema import Schema
 
 Stored = dict[str, Any]
+
+_MIXTURE = "mixture.npz"
 
 
 def write_labeller(folder: Folder, labeller: Labeller) -> Stored:
@@ -85,4 +90,18 @@ def _read_sparse(folder: Folder, stored: Stored) -> Labeller:
     return SparseLabeller.of(SubspaceModel(bases, sizes), vectors.shape[1])
 
 
-_KINDS = {"density": (_write_density, _read_density), "sparse": (_write_sparse, _read_sparse)}
+def _write_mixture(folder: Folder, labeller: Any) -> Stored:
+    folder.write_bytes(_MIXTURE, to_bytes(labeller.mixture))
+    return _write_spaces(labeller)
+
+
+def _read_mixture(folder: Folder, stored: Stored) -> Labeller:
+    mixture = from_bytes(folder.read_bytes(_MIXTURE))
+    return MixtureLabeller(*_read_spaces(stored), Schema.from_json(stored["schema"]), mixture)
+
+
+_KINDS = {
+    "density": (_write_density, _read_density),
+    "mixture": (_write_mixture, _read_mixture),
+    "sparse": (_write_sparse, _read_sparse),
+}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -87,7 +88,7 @@ class Model:
             model = cls(
                 Schema.from_json(stored["schema"]), read_labeller(folder, stored), stored["metric"]
             )
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, FileNotFoundError, BadZipFile):
             raise UserError(f"the model in {folder} is missing or damaged") from None
         return (
             replace(model, cores=folder.read_rows("cores")) if model.labeller.has_cores else model
