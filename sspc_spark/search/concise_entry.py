@@ -9,9 +9,9 @@ from sspc_spark.model.labelling import DensityLabeller
 from sspc_spark.model.schema import Schema
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.concise.cost import predict_seconds
-from sspc_spark.search.concise.search import concise_cells, concise_search
 from sspc_spark.search.interface import Problem, Result, Search, Trial
 from sspc_spark.search.plan import Choice
+from sspc_spark.search.superseded.search import concise_cells, concise_search
 
 
 class ConciseSearch(Search):

@@ -16,12 +16,12 @@ from sspc_spark.model.clusters import Cluster, Subspace
 from sspc_spark.neighbours.dbscan import dbscan
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.array_plan import ArrayPlan
-from sspc_spark.search.concise.confirm import confirm, is_exact
-from sspc_spark.search.concise.sample import take_sample
-from sspc_spark.search.concise.score import result_score
-from sspc_spark.search.concise.search import concise_cells, concise_search
-from sspc_spark.search.concise.terrain import Hill, Limits
 from sspc_spark.search.plan import Query
+from sspc_spark.search.superseded.confirm import confirm, is_exact
+from sspc_spark.search.superseded.sample import take_sample
+from sspc_spark.search.superseded.score import result_score
+from sspc_spark.search.superseded.search import concise_cells, concise_search
+from sspc_spark.search.superseded.terrain import Hill, Limits
 from tests.reference import as_lists, brute_clusters
 
 

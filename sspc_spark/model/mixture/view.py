@@ -63,7 +63,10 @@ class MixtureView(NamedTuple):
         has_values = blanks < len(self.numbers) + len(self.categories)
         overlaps = None
         if np.isfinite(self.overlap_odds).any():
-            overlaps = (each - each[:, -1:] > self.overlap_odds)[:, self.group >= 0]
+            # With no cell let slip, or a group's rows would also join one nested inside it.
+            strict = self.components._replace(slip=np.full(len(self.group), np.inf))
+            odds = strict.log_joint(numbers, codes)
+            overlaps = (odds - odds[:, -1:] > self.overlap_odds)[:, self.group >= 0]
         blamed, surprise = np.zeros(len(values), np.intp), np.zeros(len(values))
         if blame:
             # The broad background explains everything a little, so it can blame nothing.

@@ -113,7 +113,7 @@ def _judged(experiment: Experiment, sample: Sample, result: Result) -> Outcome:
             cores_only=experiment.cores_only,
         )
     if experiment.measure == SAVING:
-        from sspc_spark.search.concise.score import result_score
+        from sspc_spark.search.superseded.score import result_score
 
         if experiment.cores_only:
             clusters = [replace(cluster, rows=cluster.cores) for cluster in clusters]

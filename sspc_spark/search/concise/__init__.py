@@ -1,1 +1,1 @@
-"""The default search: a few clusters that explain the table, found with no parameters."""
+"""The default search: a short list of groups, and a model of the rows that labels new ones."""

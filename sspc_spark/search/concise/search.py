@@ -1,106 +1,95 @@
-"""Propose clusters on a sample, keep those that explain most, and confirm them on all rows."""
+"""Sample, split the columns into views, group the rows in each, and make one model of it all."""
 
-import logging
-from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache
-from itertools import chain
+import operator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from sspc_spark.compute.blas import one_blas_thread
 from sspc_spark.compute.sampling import draw_sample
-from sspc_spark.compute.source import Block
-from sspc_spark.model.profile import in_units, profile_of
-from sspc_spark.neighbours.distance import is_chebyshev
-from sspc_spark.options.density import DensityOptions
-from sspc_spark.search.concise.confirm import confirm
-from sspc_spark.search.concise.given import refitted
-from sspc_spark.search.concise.propose import ALIKE, propose
-from sspc_spark.search.concise.reshape import JUDGED_ROWS, Reshaper, can_judge
-from sspc_spark.search.concise.sample import Sample, take_sample
-from sspc_spark.search.concise.score import Claim, claim_of, rank
-from sspc_spark.search.concise.settle import Finding, settle
-from sspc_spark.search.concise.terrain import Limits
-from sspc_spark.search.plan import Choice, Outline, Plan
+from sspc_spark.compute.source import Block, Source
+from sspc_spark.compute.threads import check_time
+from sspc_spark.errors import UserError
+from sspc_spark.model.mixture.model import MixtureModel
+from sspc_spark.model.schema import Schema
+from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.groups import Fitted, as_one, cut_into, find_groups
+from sspc_spark.search.concise.sample import Sample, as_sample, sample_size
+from sspc_spark.search.concise.views import find_views
 
-log = logging.getLogger(__name__)
+_OUTLIER_STEPS = 1_000
 
 
-def concise_search(
-    plan: Plan, options: DensityOptions, counts: Counter[str] | None = None
-) -> list[Choice]:
-    """The clusters that explain the table, the one that explains most first."""
-    tau = None if options.tau is None else options.tau.of(plan.source.count)
-    return concise_cells(plan, options, [(options.eps, tau)], counts)[0]
-
-
-def concise_cells(
-    plan: Plan,
-    options: DensityOptions,
-    cells: Sequence[tuple[float | None, int | None]],
-    counts: Counter[str] | None = None,
-) -> list[list[Choice]]:
-    """`concise_search` at each (eps, tau). The groups are found once, whatever the cells."""
-    counts = Counter() if counts is None else counts
-    rows, chebyshev = plan.source.count, is_chebyshev(options.metric)
-    asked = Limits(options.fewest_cores(rows), chebyshev)
-    # A large least size must drop small groups, not make them merge.
-    free = Limits(min(asked.fewest_cores, DensityOptions().fewest_cores(rows)), chebyshev)
-    sample = take_sample(plan.source, free.fewest_cores, options.seed)
-    log.info("looking for groups in %s rows", f"{sample.rows:,}")
-    every = settle(sample, propose(sample, free, options.time_budget, counts), free)
-    findings = [
-        one for one in every if len(one.hill.rows) * sample.weight >= ALIKE * asked.fewest_cores
+def fit_concise(
+    source: Source,
+    schema: Schema,
+    *,
+    clusters: int | None = None,
+    min_size: int | None = None,
+    seed: int = 0,
+) -> MixtureModel:
+    """The groups of unscaled rows: as many as there are, or `clusters`; none under `min_size`."""
+    notes: list[str] = []
+    sample = as_sample(draw_sample(source, sample_size(source.width), seed).values, schema, seed)
+    with one_blas_thread():
+        fitted = _told(sample, clusters, notes) if clusters else _free(sample, notes)
+    fitted.sort(
+        key=lambda one: (not one.groups, -sum(len(g.columns) * g.share for g in one.groups))
+    )
+    groups = [
+        group._replace(view=at)
+        for at, one in enumerate(fitted)
+        for group in sorted(one.groups, key=lambda group: -group.share)
     ]
-    counts["dropped_below_min_size"] += len(every) - len(findings)
-    log.info("confirming %d clusters on all rows", len(findings))
-    size = min(rows, max(JUDGED_ROWS, sample.drawn))
-    judged, share = cache(lambda: draw_sample(plan.source, size, options.seed)), size / rows
-    results = []
-    for eps, tau in cells:
-        limits = asked._replace(eps=eps, tau=tau)
-        fitted = findings if limits == asked else _fitted(sample, findings, limits, judged, share)
-        results.append(_confirmed(plan, sample, fitted, limits))
-        counts["dropped_when_checked_on_all_rows"] += max(0, len(findings) - len(results[-1]))
-    return results
+    held_out = np.sum([one.held_out for one in fitted], axis=0)
+    model = MixtureModel(
+        tuple(one.view for one in fitted),
+        tuple(groups),
+        np.quantile(held_out, np.linspace(0, 1, _OUTLIER_STEPS + 1)),
+        labels_every_row=clusters is not None,
+        saving=sum(one.saving for one in fitted),
+        notes=tuple(notes),
+    )
+    return _without_small_groups(model, source, min_size) if min_size and groups else model
 
 
-def _fitted(
-    sample: Sample,
-    findings: list[Finding],
-    limits: Limits,
-    judged: Callable[[], Block],
-    share: float,
-) -> list[Finding]:
-    refits = [refitted(sample, finding, limits) for finding in findings]
-    if limits.eps is None or limits.tau is None or not (findings and can_judge(limits.tau, share)):
-        return [refit for refit in refits if refit]
-    reshaper = Reshaper(sample, judged(), share, limits)
-    return list(chain.from_iterable(map(reshaper.reshaped, findings, refits)))
+def _free(sample: Sample, notes: list[str]) -> list[Fitted]:
+    if len(sample) < c.FEWEST_ROWS:
+        return [as_one(sample)]
+    views, rest = find_views(sample, notes)
+    fitted = [as_one(rest)] if rest.width else []
+    for columns in views:
+        check_time()
+        fitted.append(find_groups(columns))
+    return fitted
 
 
-def _confirmed(plan: Plan, sample: Sample, findings: list[Finding], limits: Limits) -> list[Choice]:
-    attempts = confirm(plan, sample, [finding.hill for finding in findings], limits)
-    choices: list[Choice] = []
-    claims: list[Claim] = []
-    for finding, attempt in zip(findings, attempts, strict=True):
-        if attempt.outline is None or attempt.rows is None:
-            continue
-        claim = claim_of(sample, finding.hill.columns, attempt.rows)
-        faithful = attempt.match > 0.5 and (finding.is_rest or finding.hill.match > 0.5)
-        if (faithful or claim.worth > 0) and not any(_repeats(sample, claim, c) for c in claims):
-            choices.append(_choice(sample, attempt.outline, finding.rows))
-            claims.append(claim)
-    return [choices[at] for at in rank(sample, claims)]
+def _told(sample: Sample, count: int, notes: list[str]) -> list[Fitted]:
+    """Cut the rows in the columns that have any structure, or else in all that vary."""
+    patterns = len({row.tobytes() for row in sample.raw})
+    if count > min(patterns, c.MOST_CLUSTERS):
+        raise UserError(
+            f"--clusters {count} is more than the {patterns:,} different rows"
+            if count <= c.MOST_CLUSTERS
+            else f"--clusters {count} is more than the limit of {c.MOST_CLUSTERS}"
+        )
+    views = find_views(sample, notes)[0] if len(sample) >= c.FEWEST_ROWS else []
+    is_used = np.isin(sample.features, [at for view in views for at in view.sample.features])
+    if not is_used.any():
+        is_used[np.argsort(sample.distinct < 2, kind="stable")[: c.VIEW_COLUMNS]] = True
+    fitted = [cut_into(sample.of(np.flatnonzero(is_used)), count)]
+    return fitted if is_used.all() else [*fitted, as_one(sample.of(np.flatnonzero(~is_used)))]
 
 
-def _choice(sample: Sample, outline: Outline, described: np.ndarray) -> Choice:
-    columns = np.array(outline.query.subspace.columns)
-    profile = profile_of(sample.places(columns), described)
-    return Choice(outline, in_units(profile, sample.bins.least[columns], sample.bins.span[columns]))
+def _sizes(model: MixtureModel, block: Block) -> np.ndarray:
+    return model.memberships(block.values)[1].sum(axis=0)
 
 
-def _repeats(sample: Sample, claim: Claim, other: Claim) -> bool:
-    """Two groups can turn out to be one cluster on all rows."""
-    shared = len(set(claim.columns.tolist()) & set(other.columns.tolist()))
-    return 2 * shared > len(claim.columns) and sample.match(claim.rows, other.rows) > ALIKE
+def _without_small_groups(model: MixtureModel, source: Source, least: int) -> MixtureModel:
+    sizes: np.ndarray = source.fold(partial(_sizes, model), operator.add)
+    kept = tuple(group for group, size in zip(model.groups, sizes, strict=True) if size >= least)
+    if len(kept) == len(sizes):
+        return model
+    note = f"Groups of under {least:,} rows are left out: {len(sizes) - len(kept)} of {len(sizes)}."
+    return replace(model, groups=kept, notes=(*model.notes, note))

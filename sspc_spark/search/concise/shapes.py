@@ -1,59 +1,73 @@
-"""Curved clusters in a pair of columns, which a climb from one crowded window easily loses.
+"""Groups of any shape in a few columns: tiles that touch are merged unless a valley parts them."""
 
-DBSCAN runs at a ladder of values of eps. A component that stays the same for several steps is a
-shape; arcs of it, and its union with the next shape, last for fewer.
-"""
-
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
+from scipy.special import xlogy
 
-from sspc_spark.neighbours.dbscan import dbscan
-from sspc_spark.search.concise.ground import neat, pair_distances, random_pairs
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.terrain import Hill, Limits
-
-_STEP = 1.4  # in the mean number of neighbours
-_FEWEST_NEIGHBOURS = 8
-_LADDER = 0.003, 0.15  # mean shares of the rows within eps
-_THINNEST = 0.25  # a core's neighbours, against the mean
-_SMALLEST = 0.05  # share of the rows
-_SAME = 0.93
+from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.graph import between, linked, louvain, nearest
+from sspc_spark.search.concise.grouping import Grouping, fuse, indicators, renumbered
+from sspc_spark.search.concise.tiles import Tiles, tile
+from sspc_spark.search.concise.valleys import Blob, Border, blob_of
 
 
-def lasting_shapes(sample: Sample, columns: tuple[int, ...], limits: Limits) -> list[Hill]:
-    chains: list[list[Hill]] = []
-    for lower, upper in pairwise(_ladder(sample, columns, limits)):
-        for one in lower:
-            for other in (hill for hill in upper if sample.match(one.rows, hill.rows) > _SAME):
-                chain = next((chain for chain in chains if chain[-1] is one), None)
-                if chain is None:
-                    chains.append(chain := [one])
-                chain.append(other)
-    shapes: list[Hill] = []
-    for chain in sorted(chains, key=len, reverse=True):
-        middle = chain[len(chain) // 2 - (len(chain) == 2)]
-        if all(sample.match(middle.rows, shape.rows) < _SMALLEST for shape in shapes):
-            shapes.append(middle)
-    return shapes
+def shapes(points: np.ndarray, rng: np.random.Generator) -> Grouping:
+    """`points` is rows × columns, complete."""
+    neighbours = nearest(points, min(10, len(points) - 1))[0]
+    tiles = tile(points, indicators(louvain(linked(neighbours[:, :8]), rng, 1.5)))
+    choices = np.r_[tiles.weights, [1 - tiles.weights.sum(axis=0)]]
+    labels = choices.argmax(axis=0)
+    links = np.zeros((len(choices),) * 2)
+    links[: labels.max() + 1, : labels.max() + 1] = between(linked(neighbours), labels).toarray()
+    return Grouping(tiles.weights, _merged(points, tiles, links[:-1, :-1]))
 
 
-def _ladder(sample: Sample, columns: tuple[int, ...], limits: Limits) -> list[list[Hill]]:
-    """For each eps, ascending, the large components; none once they have all merged."""
-    by_column = sample.values[list(columns)]
-    complete = np.flatnonzero(~np.isnan(by_column).any(axis=0))
-    if len(complete) * _LADDER[1] < _FEWEST_NEIGHBOURS:
-        return []
-    points = np.ascontiguousarray(by_column[:, complete].T)
-    distances = np.sort(pair_distances(by_column, complete, random_pairs(), limits.chebyshev))
-    fewest = round(max(_SMALLEST * sample.rows, limits.fewest_cores / sample.weight))
-    ladder, share = [], max(_LADDER[0], _FEWEST_NEIGHBOURS / len(points))
-    while share < _LADDER[1]:
-        eps = neat(distances[int(share * len(distances))])
-        tau = round(_THINNEST * share * len(points))
-        found = dbscan(points, eps, tau, limits.metric, fewest) if 1e-149 < eps < 1e149 else []
-        hill = Hill(columns, eps, (tau + 1) * sample.weight, complete, 1.0, False, True, True)
-        parted = len(found) > 1 or any(len(rows) < 0.85 * len(points) for rows, _ in found)
-        ladder.append([hill._replace(rows=complete[rows]) for rows, _ in found if parted])
-        share *= _STEP
-    return ladder
+def _merged(points: np.ndarray, tiles: Tiles, links: np.ndarray) -> np.ndarray:
+    weights, count = tiles.weights, len(tiles.weights)
+    size, overlap = weights.sum(axis=1), weights @ weights.T
+    volumes = np.array([_log_volume(blob_of(points, line)) for line in weights])
+
+    @cache
+    def whole(members: tuple[int, ...]) -> tuple[Blob, float]:
+        """The tiles as one blob, and their negentropy: nats a row that one Gaussian would lose."""
+        own = weights[list(members)]
+        blob, share = blob_of(points, own.sum(axis=0)), own.sum(axis=1) / own.sum()
+        mixing = (xlogy(blob.weights, blob.weights).sum() - xlogy(own, own).sum()) / own.sum()
+        entropy = share @ (volumes[list(members)] - np.log(share)) - mixing
+        return blob, _log_volume(blob) - entropy
+
+    local = np.full((count, count), np.inf)
+    for a, b in zip(*np.nonzero(np.triu(links, 1)), strict=True):
+        local[a, b] = local[b, a] = Border(points, whole((a,))[0], whole((b,))[0]).z()
+    peak = weights @ tiles.log_density / size
+    saddle = np.where(links > 0, np.minimum.outer(peak, peak), -np.inf)
+    members: dict[int, tuple[int, ...]] = {at: (at,) for at in range(count)}
+    parted = np.zeros((count, count), bool)
+    while (is_open := np.triu(links > 0, 1) & ~parted).any():
+        shared = overlap / np.minimum.outer(size, size)
+        a, b = divmod(int(np.where(is_open, shared, -1).argmax()), count)
+        (one, first), (other, second) = whole(members[a]), whole(members[b])
+        shape = max(0, (first + second) / 2)
+        if shared[a, b] < c.OVERLAP and (
+            local[a, b] > c.VALLEY_Z + c.SHAPE_Z * min(shape, c.SHAPE_CAP)
+            or min(peak[a], peak[b]) - saddle[a, b] > c.DEPTH + c.DEPTH_SHAPE * shape
+            or Border(points, one, other).z(np.exp(-c.WHOLE_SHAPE * shape)) > c.WHOLE_Z
+        ):
+            parted[a, b] = True
+            continue
+        members[a] += members.pop(b)
+        size[a], peak[a] = size[a] + size[b], max(peak[a], peak[b])
+        fuse(overlap, a, b)
+        fuse(links, a, b)
+        local[a] = local[:, a] = np.minimum(local[a], local[b])
+        saddle[a] = saddle[:, a] = np.maximum(saddle[a], saddle[b])
+        parted[a] = parted[:, a] = False
+    group = np.empty(count, int)
+    for at, held in members.items():
+        group[list(held)] = at
+    return renumbered(group)
+
+
+def _log_volume(blob: Blob) -> float:
+    return 0.5 * np.linalg.slogdet(blob.covariance + 1e-12 * np.eye(len(blob.mean)))[1]

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from sspc_spark.compute.blas import one_blas_thread
 from sspc_spark.compute.sampling import draw_sample
 from sspc_spark.compute.source import Source
 from sspc_spark.compute.threads import Spread
 from sspc_spark.errors import UserError
 from sspc_spark.options.sparse import SparseOptions
-from sspc_spark.search.sparse.blas import one_blas_thread
 from sspc_spark.search.sparse.directions import Directions, directions_of
 from sspc_spark.search.sparse.graph import affinity
 from sspc_spark.search.sparse.model import NeighbourModel, SparseModel, SubspaceModel

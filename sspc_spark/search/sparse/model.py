@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
+from sspc_spark.compute.blas import one_blas_thread
 from sspc_spark.compute.source import block_rows
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.options.sparse import NONZEROS, SparseOptions
-from sspc_spark.search.sparse.blas import one_blas_thread
 from sspc_spark.search.sparse.dictionary import Dictionary, arrange
 from sspc_spark.search.sparse.directions import has_direction, unit_rows
 from sspc_spark.search.sparse.homotopy import Penalty, follow_paths

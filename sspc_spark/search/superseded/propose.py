@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.search.concise.gaussian import are_near_copies, beats_one_gaussian
-from sspc_spark.search.concise.ground import SHAPED_COLUMNS
-from sspc_spark.search.concise.partition import parts_of
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.score import Claim, choose, claim_of, is_explained_away
-from sspc_spark.search.concise.shapes import lasting_shapes
-from sspc_spark.search.concise.starts import Start, inner_start, levels_of, pair_starts
-from sspc_spark.search.concise.terrain import FAINT_VALLEY, Hill, Limits, Terrain
-from sspc_spark.search.concise.traits import Traits, columns_of, grow, inside, traits_of
+from sspc_spark.search.superseded.gaussian import are_near_copies, beats_one_gaussian
+from sspc_spark.search.superseded.ground import SHAPED_COLUMNS
+from sspc_spark.search.superseded.partition import parts_of
+from sspc_spark.search.superseded.sample import Sample
+from sspc_spark.search.superseded.score import Claim, choose, claim_of, is_explained_away
+from sspc_spark.search.superseded.shapes import lasting_shapes
+from sspc_spark.search.superseded.starts import Start, inner_start, levels_of, pair_starts
+from sspc_spark.search.superseded.terrain import FAINT_VALLEY, Hill, Limits, Terrain
+from sspc_spark.search.superseded.traits import Traits, columns_of, grow, inside, traits_of
 
 ALIKE = 0.9  # F1 at which two sets of rows are the same group
 

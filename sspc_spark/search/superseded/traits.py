@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.search.concise.sample import BINS, FEW_VALUES, Bins, Sample
+from sspc_spark.search.superseded.sample import BINS, FEW_VALUES, Bins, Sample
 
 # A trait is an interval, or a single value, that holds at least this share of the members
 _HELD = 0.8

@@ -16,15 +16,15 @@ import numpy as np
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.source import ArraySource
 from sspc_spark.model.clusters import Cluster
-from sspc_spark.search.concise.gaussian import (
+from sspc_spark.search.superseded.gaussian import (
     are_near_copies,
     beats_one_gaussian,
     correlation_saving,
     linear_saving,
 )
-from sspc_spark.search.concise.ground import SHAPED_COLUMNS
-from sspc_spark.search.concise.sample import BINS, FEW_VALUES, Bins, Sample, take_sample
-from sspc_spark.search.concise.traits import Traits, traits_of
+from sspc_spark.search.superseded.ground import SHAPED_COLUMNS
+from sspc_spark.search.superseded.sample import BINS, FEW_VALUES, Bins, Sample, take_sample
+from sspc_spark.search.superseded.traits import Traits, traits_of
 
 _LEAST_SHAPE = 0.1  # nats that the columns of a member tell of each other
 _OWN_SHAPE = 0.5  # the share of those that counts for a cluster that stands apart

@@ -10,7 +10,7 @@ import numpy as np
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.threads import thread_count, thread_map
 from sspc_spark.errors import BudgetError
-from sspc_spark.search.concise.sample import BINS, Sample
+from sspc_spark.search.superseded.sample import BINS, Sample
 
 _LEVELS = BINS // 2  # also the level of a cell that is left out
 _SURE = 4  # nats

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.jit import kernel
-from sspc_spark.search.concise.ground import POINT_BITS, Ground
+from sspc_spark.search.superseded.ground import POINT_BITS, Ground
 
 _LOWEST_TOP = 7  # rows
 _AS_GOOD = 0.01  # in F1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sspc_spark.search.concise.sample import Sample
+from sspc_spark.search.superseded.sample import Sample
 
 _MOST_PARTS = 16
 _ROUNDS = 8

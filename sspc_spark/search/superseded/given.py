@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sspc_spark.search.concise.propose import ALIKE
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.settle import Finding
-from sspc_spark.search.concise.terrain import ANY_CUT, Hill, Limits, Terrain
+from sspc_spark.search.superseded.propose import ALIKE
+from sspc_spark.search.superseded.sample import Sample
+from sspc_spark.search.superseded.settle import Finding
+from sspc_spark.search.superseded.terrain import ANY_CUT, Hill, Limits, Terrain
 
 RECOGNISABLE = 0.6  # F1 between a group and a cluster that stands for it
 

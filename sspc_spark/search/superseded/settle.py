@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.model.profile import describes, profile_of
-from sspc_spark.search.concise.propose import ALIKE, Candidate, is_plain
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.score import claim_of
-from sspc_spark.search.concise.terrain import ANY_CUT, Hill, Limits, Terrain
-from sspc_spark.search.concise.traits import columns_of, inside, traits_of
+from sspc_spark.search.superseded.propose import ALIKE, Candidate, is_plain
+from sspc_spark.search.superseded.sample import Sample
+from sspc_spark.search.superseded.score import claim_of
+from sspc_spark.search.superseded.terrain import ANY_CUT, Hill, Limits, Terrain
+from sspc_spark.search.superseded.traits import columns_of, inside, traits_of
 
 _ROUNDS = 4
 _BROADER = 2.5

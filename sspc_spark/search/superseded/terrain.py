@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspc_spark.search.concise.flood import NO_CUT, Cut, Terms, best_cut
-from sspc_spark.search.concise.ground import (
+from sspc_spark.search.superseded.flood import NO_CUT, Cut, Terms, best_cut
+from sspc_spark.search.superseded.ground import (
     SHAPED_COLUMNS,
     centre_of,
     members_of,
@@ -18,7 +18,7 @@ from sspc_spark.search.concise.ground import (
     rungs_of,
     thinned,
 )
-from sspc_spark.search.concise.sample import Sample
+from sspc_spark.search.superseded.sample import Sample
 
 # The square root of a count has a deviation of one half, whatever the count.
 SURE_VALLEY = 2.75

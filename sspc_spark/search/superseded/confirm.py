@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sspc_spark.model.clusters import Subspace
-from sspc_spark.search.concise.ground import neat, pair_distances, random_pairs
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.terrain import Hill, Limits
 from sspc_spark.search.plan import Outline, Plan, Query
+from sspc_spark.search.superseded.ground import neat, pair_distances, random_pairs
+from sspc_spark.search.superseded.sample import Sample
+from sspc_spark.search.superseded.terrain import Hill, Limits
 
 # Counting to tau costs up to tau steps for each row, so large clusters get a smaller eps instead.
 _STEPS_FOR_A_CLUSTER = 20_000_000

@@ -13,10 +13,10 @@ import numpy as np
 from sspc_spark.compute.source import Block
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.neighbours.dbscan import dbscan
-from sspc_spark.search.concise.given import RECOGNISABLE, contrasts
-from sspc_spark.search.concise.sample import Sample
-from sspc_spark.search.concise.settle import Finding
-from sspc_spark.search.concise.terrain import Limits
+from sspc_spark.search.superseded.given import RECOGNISABLE, contrasts
+from sspc_spark.search.superseded.sample import Sample
+from sspc_spark.search.superseded.settle import Finding
+from sspc_spark.search.superseded.terrain import Limits
 
 JUDGED_ROWS = 10_000
 

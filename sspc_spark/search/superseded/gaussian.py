@@ -6,7 +6,7 @@ correlated Gaussian.
 
 import numpy as np
 
-from sspc_spark.search.concise.sample import BINS, Sample
+from sspc_spark.search.superseded.sample import BINS, Sample
 
 _LEAST_VARIANCE = 0.002
 _NEAR_COPY = 2.0  # nats that one column tells of another: a correlation of 0.99

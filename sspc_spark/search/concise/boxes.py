@@ -1,0 +1,314 @@
+"""Groups that each keep to an interval in columns of their own, and are ordinary in the others.
+
+Each grows from a crowded window in a pair of columns (as in P3C and STATPC), and they may nest and
+overlap. They are the answer only if columns are independent within each: a latent class model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr, rel_entr
+
+from sspc_spark.compute.threads import check_time
+from sspc_spark.model.mixture.components import joined
+from sspc_spark.model.mixture.view import MixtureView, log_sum
+from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.dependence import Pairs, dependent_pairs, random_ranks
+from sspc_spark.search.concise.fitting import as_view, background, calibrated, log_shares
+from sspc_spark.search.concise.sample import Sample, column_quantiles
+
+BINS = 64  # and one more, for blanks
+_SPANS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 21])
+_LOW = np.concatenate([np.arange(BINS - span + 1) for span in _SPANS])
+_HIGH = _LOW + np.repeat(_SPANS, BINS - _SPANS + 1)
+
+
+class Box(NamedTuple):
+    rows: np.ndarray  # bool
+    columns: np.ndarray
+    inside: np.ndarray  # rows × its columns: the cell is in the column's interval
+    gain: float  # nats saved, less the cost of naming the rows and the intervals
+    purity: float  # 1 less the share of its rows that chance would put in its intervals
+    hints: list[np.ndarray]  # members that share a further interval: perhaps a nested group
+
+
+class _Intervals(NamedTuple):
+    """One for each column, in bins, with the shares of several sets of cells that it holds."""
+
+    low: np.ndarray
+    high: np.ndarray
+    own: np.ndarray  # of the members' cells
+    other: np.ndarray  # of all other rows' cells
+    ordinary: np.ndarray  # of the other cells that no box covers
+    nats: np.ndarray  # of evidence that the members' cells are not ordinary
+
+
+class Grid:
+    """The sample's cells in bins of equal width."""
+
+    def __init__(self, sample: Sample) -> None:
+        places, numbers = sample.raw.copy(), sample.numbers(None)
+        low, high = column_quantiles(numbers, [0.005, 0.995])
+        places[:, sample.is_number] = (numbers - low) / np.maximum(high - low, 1e-9) * (BINS - 1)
+        self.cells = np.nan_to_num(np.clip(np.rint(places), 0, BINS - 1), nan=BINS).astype(np.intp)
+        self._slots = self.cells + (BINS + 1) * np.arange(sample.width)
+        self._is_number = sample.is_number
+        self._all = self._below(self._slots)
+        shown = np.diff(self._all) > 0
+        self._even = np.c_[np.zeros(sample.width), shown.cumsum(axis=1)]
+        self._even /= np.maximum(self._even[:, -1:], 1)
+        self._price = np.log(sample.width * len(_LOW) / c.FALSE_ALARM)
+        self.cover(np.zeros(self.cells.shape, bool))
+
+    def cover(self, covered: np.ndarray) -> None:
+        """Say which cells belong to boxes, and so are not ordinary."""
+        self.covered = covered
+        self._uncovered = self._all - self._below(self._slots[covered])
+
+    def grown(self, rows: np.ndarray, among: np.ndarray, loose_turns: int) -> Box | None:
+        """Let the rows choose intervals and the intervals choose rows, until both settle.
+
+        A seed is half strangers and half a group, so for `loose_turns` every clear interval
+        votes, and none has a veto.
+        """
+        is_allowed = np.ones(self.cells.shape[1], bool)
+        for turn in range(14):
+            if not 3 < np.count_nonzero(rows) < len(rows) - 3:
+                return None
+            found = self._intervals(rows)
+            is_clear, is_loose = is_allowed & (found.nats > self._price), turn < loose_turns
+            voting = np.flatnonzero(is_clear & (is_loose | (found.own >= c.COVERAGE)))
+            if len(voting) < 2:
+                return None
+            low, high, own, other, ordinary, _ = (field[voting] for field in found)
+            cells, own = self.cells[:, voting], np.minimum(own, 0.9 if is_loose else 1)
+            inside = (cells >= low) & (cells < high)
+            missed = ~inside & (cells < BINS)
+            votes = inside @ np.log(own / other) + missed @ np.log((1 - own) / (1 - other))
+            share = rows.mean()
+            before, rows = rows, among & (votes > np.log((1 - share) / share))
+            if not is_loose:
+                rows &= missed.sum(axis=1) <= 1 + len(voting) // 8
+                if np.count_nonzero(rows != before) <= 0.02 * rows.sum():
+                    evidence = _unbiased_nats(inside, missed, ordinary)
+                    if evidence.min() > self._price:
+                        break
+                    is_allowed[voting[evidence.argmin()]] = False
+        else:
+            return None
+        naming = len(rows) * (entr(share) + entr(1 - share))
+        gain = votes[rows].sum() - naming - self._price * len(voting)
+        is_hint = is_clear & (found.own < c.COVERAGE) & (found.own > 2 * found.ordinary)
+        hints = [
+            rows & (self.cells[:, at] >= found.low[at]) & (self.cells[:, at] < found.high[at])
+            for at in np.argsort(-found.nats * is_hint, kind="stable")[: min(3, is_hint.sum())]
+        ]
+        purity = max(0, 1 - (1 - share) * other.prod() / share)
+        return Box(rows, voting, inside, gain, purity, hints) if gain > 0 else None
+
+    def _below(self, slots: np.ndarray) -> np.ndarray:
+        """Columns × (BINS + 1): how many of these cells lie below each bin."""
+        counts = np.bincount(slots.ravel(), minlength=self._slots.shape[1] * (BINS + 1))
+        counts = counts.reshape(-1, BINS + 1)
+        return counts.cumsum(axis=1) - counts
+
+    def _intervals(self, rows: np.ndarray) -> _Intervals:
+        slots = self._slots[rows]
+        below = self._below(slots)
+        uncovered = self._uncovered - self._below(slots[~self.covered[rows]])
+        own, other, ordinary = (
+            (counts[:, _HIGH] - counts[:, _LOW] + 0.5) / (counts[:, -1:] + 1)
+            for counts in (below, self._all - below, uncovered + 20 * self._even)
+        )
+        nats = own * np.log(own / ordinary) + (1 - own) * np.log((1 - own) / (1 - ordinary))
+        nats[(ordinary > 0.65 * own) | np.outer(~self._is_number, _HIGH - _LOW > 1)] = 0
+        best = nats.argmax(axis=1)
+        at = np.arange(len(best)), best
+        return _Intervals(
+            _LOW[best], _HIGH[best], own[at], other[at], ordinary[at], nats[at] * below[:, -1]
+        )
+
+
+def _unbiased_nats(inside: np.ndarray, missed: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """Each interval's evidence among the rows that the other intervals choose."""
+    chosen = (inside | missed) & (missed.sum(axis=1, keepdims=True) == missed)
+    rows = chosen.sum(axis=0)
+    share = (chosen & inside).sum(axis=0) / np.maximum(rows, 1)
+    is_tight = share > np.minimum(c.COVERAGE, 2 * ordinary)
+    return is_tight * rows * (rel_entr(share, ordinary) + rel_entr(1 - share, 1 - ordinary))
+
+
+def find_boxes(sample: Sample, pairs: Pairs) -> list[Box]:
+    """The boxes, or none if they do not account for the columns' dependence."""
+    grid, rng = Grid(sample), sample.random()
+    boxes: list[Box] = []
+    left, unexplained = pairs, 1.0
+    while len(left.first) and unexplained > c.UNEXPLAINED / 10:
+        boxes = _more_boxes(sample, grid, boxes, left)
+        if not boxes or _depth(boxes) > 2 * c.BOXES_A_ROW:
+            return []
+        boxes = _needed(_regrown(sample, grid, boxes), sample)
+        left, was = dependent_pairs(_ranks_within(sample, boxes, rng)), unexplained
+        excess = np.zeros((sample.width,) * 2)
+        excess[left.first, left.second] = left.excess
+        unexplained = np.minimum(excess[pairs.first, pairs.second] / pairs.excess, 1).mean()
+        if unexplained > 0.7 * was:
+            break
+    covered = (_covers(boxes, sample) > 0).mean()
+    fits = unexplained <= c.UNEXPLAINED and covered < c.COVERED and _depth(boxes) <= c.BOXES_A_ROW
+    return boxes if fits else []
+
+
+def _depth(boxes: list[Box]) -> float:
+    """How many boxes hold a row that any holds, on average."""
+    held = np.sum([box.rows for box in boxes], axis=0)
+    return held.sum() / max(1, np.count_nonzero(held))
+
+
+def _more_boxes(sample: Sample, grid: Grid, boxes: list[Box], pairs: Pairs) -> list[Box]:
+    """Seed in each pair's cells that no box covers, until seeds keep failing."""
+    boxes, rng, everyone = list(boxes), sample.random(), np.ones(len(sample), bool)
+    grid.cover(_covers(boxes, sample) > 0)
+    tries, tried = 0, set()
+    for pair in zip(pairs.first, pairs.second, strict=True):
+        windows = _crowded_windows(grid.cells[:, pair], grid.covered[:, pair].sum(axis=1) == 0)
+        seeds = [(rows, everyone) for rows in windows]
+        while seeds:
+            check_time()
+            tries += 1
+            if tries > c.FAILURES + 4 * len(boxes) or len(boxes) >= c.MOST_BOXES:
+                return boxes
+            box = grid.grown(*seeds.pop(), loose_turns=3)
+            if (
+                not box
+                or _novelty(box, grid.covered) < c.NOVELTY / 3
+                or box.rows.tobytes() in tried
+            ):
+                continue
+            tried.add(box.rows.tobytes())
+            seeds += [(rows, rows) for rows in box.hints]
+            if _independent_columns(sample, box, rng) >= max(2, len(box.columns) / 2):
+                boxes.append(box)
+                grid.cover(grid.covered | (_covers([box], sample) > 0))
+                if _depth(boxes) > 2 * c.BOXES_A_ROW:
+                    return boxes
+    return boxes
+
+
+def _regrown(sample: Sample, grid: Grid, boxes: list[Box]) -> list[Box]:
+    """Grow each again, now that the others show which cells are ordinary."""
+    grid.cover(_covers(boxes, sample) > 0)
+    rng, everyone = sample.random(), np.ones(len(sample), bool)
+    again = (grid.grown(box.rows, everyone, loose_turns=0) for box in boxes)
+    return [box for box in again if box and _independent_columns(sample, box, rng) >= 2]
+
+
+def _independent_columns(sample: Sample, box: Box, rng: np.random.Generator) -> int:
+    """How many of a box's columns are, among its rows, no near copy of an earlier one."""
+    correlation = np.corrcoef(random_ranks(sample.raw[box.rows][:, box.columns], rng))
+    return int(np.count_nonzero(np.abs(np.triu(correlation, 1)).max(axis=0) < 0.6))
+
+
+def _crowded_windows(cells: np.ndarray, free: np.ndarray) -> list[np.ndarray]:
+    """The free rows in the window of two columns that most exceeds independence, if it is clear.
+
+    A group that dominates both columns hardly exceeds it, so the fullest window is a seed too.
+    """
+    one, other = cells.T // 2
+    side = BINS // 2
+    table = np.bincount((one * (side + 1) + other)[free], minlength=(side + 1) ** 2)
+    below = np.zeros((side + 1, side + 1))
+    below[1:, 1:] = table.reshape(side + 1, -1)[:-1, :-1].cumsum(axis=0).cumsum(axis=1)
+    most, windows = np.log(side**2 / c.FALSE_ALARM), [(0, 0, 0)] * 2
+    for span in (2, 4, 8):
+        strips = below[span:] - below[:-span]
+        seen = strips[:, span:] - strips[:, :-span]
+        expected = np.outer(strips[:, -1], below[-1, span:] - below[-1, :-span])
+        expected /= max(1, below[-1, -1])
+        nats = np.where(seen > expected, rel_entr(seen, expected) - seen + expected, 0)
+        if nats.max() > most:
+            most, windows[1] = nats.max(), (*divmod(int(nats.argmax()), len(nats)), span)
+        if span == 4 and seen.max() > below[-1, -1] / 4:
+            windows[0] = (*divmod(int(seen.argmax()), len(seen)), span)
+    return [
+        free & (one >= x) & (one < x + span) & (other >= y) & (other < y + span)
+        for x, y, span in windows
+        if span
+    ]
+
+
+def _covers(boxes: list[Box], sample: Sample) -> np.ndarray:
+    """How many boxes cover each cell."""
+    covers = np.zeros(sample.raw.shape, np.int16)
+    for box in boxes:
+        covers[np.ix_(box.rows, box.columns)] += 1
+    return covers
+
+
+def _novelty(box: Box, covered: np.ndarray) -> float:
+    return 1 - float((covered[box.rows][:, box.columns] > 0).mean())
+
+
+def _needed(boxes: list[Box], sample: Sample) -> list[Box]:
+    """Without those whose cells the others cover: unions and intersections of real groups."""
+    boxes, covers = list(boxes), _covers(boxes, sample)
+    while boxes:
+        is_shared = covers > 1
+        novelty = [(_novelty(box, is_shared), box.gain) for box in boxes]
+        if min(novelty)[0] >= c.NOVELTY:
+            break
+        gone = boxes.pop(novelty.index(min(novelty)))
+        covers[np.ix_(gone.rows, gone.columns)] -= 1
+    return boxes
+
+
+def _ranks_within(sample: Sample, boxes: list[Box], rng: np.random.Generator) -> np.ndarray:
+    """Each cell's rank among the cells of its column that the same box, or none, covers."""
+    owner = np.full(sample.raw.shape, -1)
+    for at in np.argsort([-box.rows.sum() for box in boxes], kind="stable"):
+        owner[np.ix_(boxes[at].rows, boxes[at].columns)] = at
+    ranks = random_ranks(np.where(owner < 0, sample.raw, np.nan), rng)
+    for at, box in enumerate(boxes):
+        cells = np.ix_(box.rows, box.columns)
+        own = random_ranks(np.where(owner[cells] == at, sample.raw[cells], np.nan), rng)
+        ranks.T[cells] = np.where(owner[cells] == at, own.T, ranks.T[cells])
+    return ranks
+
+
+def box_view(sample: Sample, boxes: list[Box]) -> tuple[MixtureView, np.ndarray]:
+    """A component for each box, which outside its columns is the background."""
+    numbers, codes, levels = sample.numbers(), sample.codes(), sample.levels.max(initial=1)
+    owner = np.full(len(sample), len(boxes))
+    for at in np.argsort([len(box.columns) for box in boxes], kind="stable"):
+        owner[boxes[at].rows] = at
+    weight = (np.bincount(owner, minlength=len(boxes) + 1) + 1) / (len(sample) + len(boxes) + 1)
+    rest = background(numbers, codes, levels, weight[-1], 1)
+    parts = []
+    for box, share in zip(boxes, weight, strict=False):
+        is_own = np.zeros(sample.raw.shape, bool)
+        is_own[:, box.columns] = box.inside
+        cells = np.where(is_own[:, sample.is_number], numbers, np.nan)[box.rows]
+        at = np.flatnonzero(np.isin(np.flatnonzero(sample.is_number), box.columns))
+        mean, deviation = rest.mean.copy(), rest.deviation.copy()
+        mean[0, at], deviation[0, at] = (
+            np.nanmean(cells[:, at], 0),
+            np.nanstd(cells[:, at], 0) + 1e-6,
+        )
+        shares = log_shares(codes, levels, box.rows[None].astype(float))
+        is_coded = np.isin(np.flatnonzero(~sample.is_number), box.columns)[:, None]
+        strays = (~box.inside & ~np.isnan(sample.raw[:, box.columns]))[box.rows]
+        parts.append(
+            rest._replace(
+                log_weight=np.log([share]),
+                mean=mean,
+                deviation=deviation,
+                log_share=np.where(is_coded, shares, rest.log_share),
+                slip=-np.log([(strays.sum() + 0.5) / strays.size]),
+            )
+        )
+    view = as_view(sample, joined(*parts, rest), np.r_[np.arange(len(boxes)), -1])
+    # A further membership is weighed against all other rows, not against the background alone.
+    held = np.array([box.rows.mean() for box in boxes])
+    odds = np.log(weight[:-1] / weight[-1]) - np.log(held / (1 - held))
+    view = view._replace(overlap_odds=np.r_[odds, np.inf])
+    return calibrated(view, sample, log_sum(view.components.log_joint(sample.numbers(None), codes)))

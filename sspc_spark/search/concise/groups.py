@@ -1,0 +1,100 @@
+"""The groups of one view, by the method that suits it, and the mixture fitted to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from sspc_spark.model.mixture.model import Group
+from sspc_spark.model.mixture.view import MixtureView
+from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.boxes import Box, box_view, find_boxes
+from sspc_spark.search.concise.communities import communities
+from sspc_spark.search.concise.describing import separations, telling_columns
+from sspc_spark.search.concise.fitting import fit_view, saving
+from sspc_spark.search.concise.graph import as_points, filled
+from sspc_spark.search.concise.grouping import Grouping
+from sspc_spark.search.concise.population import departs_from_copula
+from sspc_spark.search.concise.sample import Sample
+from sspc_spark.search.concise.shapes import shapes
+from sspc_spark.search.concise.valleys import Border, blob_of
+from sspc_spark.search.concise.views import Columns
+
+
+class Fitted(NamedTuple):
+    view: MixtureView
+    held_out: np.ndarray  # each sampled row's log density, under a fit that did not see it
+    groups: list[Group]
+    saving: float = 0.0
+
+
+def as_one(sample: Sample, factors: int = 0) -> Fitted:
+    everyone = Grouping(np.ones((1, len(sample))), np.array([-1]))
+    return Fitted(*fit_view(sample, everyone, factors), [])
+
+
+def find_groups(columns: Columns) -> Fitted:
+    sample, points = columns.sample, as_points(columns.sample)
+    may_be_one = not (columns.has_modes or departs_from_copula(sample, columns.pairs))
+    may_be_boxes = sample.width > c.FEW_COLUMNS and not may_be_one
+    if may_be_boxes and (boxes := find_boxes(sample, columns.pairs)):
+        return _of_boxes(sample, boxes)
+    whole = filled(points)
+    grouping = _in_few_columns(sample, points) or communities(sample, whole, None)
+    if may_be_one and not _has_clear_valley(whole, grouping):
+        grouping = grouping.ungrouped()
+    return _of_grouping(sample, whole, grouping if grouping.count > 1 else grouping.ungrouped())
+
+
+def cut_into(sample: Sample, count: int) -> Fitted:
+    """Exactly `count` groups, whether or not there are so many."""
+    points = as_points(sample)
+    whole, grouping = filled(points), _in_few_columns(sample, points)
+    if count == 1:
+        grouping = Grouping(np.ones((1, len(sample))), np.array([0]))
+    elif not grouping or grouping.count != count:
+        grouping = communities(sample, whole, count)
+    return _of_grouping(sample, whole, grouping)
+
+
+def _in_few_columns(sample: Sample, points: np.ndarray) -> Grouping | None:
+    complete = ~np.isnan(points).any(axis=1)
+    if points.shape[1] > c.FEW_COLUMNS or np.count_nonzero(complete) < c.FEWEST_ROWS:
+        return None
+    found = shapes(points[complete], sample.random())
+    weights = np.zeros((len(found.weights), len(sample)))
+    weights[:, complete] = found.weights
+    return Grouping(weights, found.group)
+
+
+def _has_clear_valley(points: np.ndarray, grouping: Grouping) -> bool:
+    """Whether the groups fall into two sets with a clear valley between every two across."""
+    blobs = [blob_of(points, line) for line in grouping.group_weights()]
+    is_shallow = np.zeros((len(blobs),) * 2, bool)
+    for a, b in zip(*np.triu_indices(len(blobs), 1), strict=True):
+        is_shallow[a, b] = Border(points, blobs[a], blobs[b]).z(0.8) < c.CLEAR_VALLEY
+    return connected_components(is_shallow, directed=False)[0] > 1
+
+
+def _of_boxes(sample: Sample, boxes: list[Box]) -> Fitted:
+    groups = [_group(sample, at, box.columns, box.rows, box.purity) for at, box in enumerate(boxes)]
+    return Fitted(*box_view(sample, boxes), groups, sum(box.gain for box in boxes) / len(sample))
+
+
+def _of_grouping(sample: Sample, points: np.ndarray, grouping: Grouping) -> Fitted:
+    fitted = Fitted(*fit_view(sample, grouping, c.FACTORS), [])
+    if not grouping.count:
+        return fitted
+    weights = grouping.group_weights()
+    traits = zip(
+        telling_columns(sample, weights), weights, separations(points, weights), strict=True
+    )
+    groups = [_group(sample, at, *own) for at, own in enumerate(traits)]
+    return fitted._replace(groups=groups, saving=saving(sample, weights))
+
+
+def _group(
+    sample: Sample, number: int, columns: np.ndarray, weights: np.ndarray, separation: float
+) -> Group:
+    features = tuple(sorted(sample.features[columns].tolist()))
+    return Group(0, number, features, float(weights.mean()), float(separation))

@@ -1,0 +1,73 @@
+"""Evidence of a valley in density between two sets of rows, along the line that best parts them."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+_STEPS = 40  # of the histogram, from one mean to the other
+_WIDTHS = (0.07 * _STEPS, 0.14 * _STEPS)
+
+
+class Blob(NamedTuple):
+    """Rows with weights from 0 to 1, and their moments."""
+
+    weights: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+@cache
+def _smoother(bins: int, width: float) -> np.ndarray:
+    return 2**0.5 * np.exp(-0.5 * ((np.arange(bins)[:, None] - np.arange(bins)) / width) ** 2)
+
+
+def smoothed(counts: np.ndarray, width: float) -> np.ndarray:
+    """Histograms under a Gaussian kernel, scaled so that variance equals mean, as in a count."""
+    return counts @ _smoother(counts.shape[-1], width)
+
+
+def rims(counts: np.ndarray) -> np.ndarray:
+    """At each bin, the lower of the highest counts on its two sides."""
+    from_right = np.maximum.accumulate(counts[..., ::-1], axis=-1)[..., ::-1]
+    return np.minimum(np.maximum.accumulate(counts, axis=-1), from_right)
+
+
+def valley_z(counts: np.ndarray, depth: float = 1, floor: slice = slice(None)) -> np.ndarray:
+    """Standard errors by which some bin in `floor` is under `depth` times its rim (Anscombe)."""
+    drop = np.sqrt(depth * rims(counts) + 0.375) - np.sqrt(counts + 0.375)
+    return 2 * drop[..., floor].max(axis=-1) / np.sqrt(1 + depth)
+
+
+class Border:
+    """The rows of two blobs, counted along their regularised discriminant."""
+
+    _BETWEEN = slice(_STEPS // 4, -_STEPS // 4)
+
+    def __init__(self, points: np.ndarray, one: Blob, other: Blob) -> None:
+        spread, apart = one.covariance + other.covariance, other.mean - one.mean
+        ridge = (0.03 * np.trace(spread) + 1e-12) * np.eye(len(apart))
+        direction = np.linalg.solve(spread + ridge, apart)
+        places = (points @ direction - one.mean @ direction) / (apart @ direction + 1e-300)
+        bins = np.clip(np.rint((places + 0.5) * _STEPS), -1, 2 * _STEPS + 1).astype(int) + 1
+        counts = np.bincount(bins, one.weights + other.weights, 2 * _STEPS + 3)[1:-1]
+        self._counts = np.array([smoothed(counts, width)[12:-12] for width in _WIDTHS])
+
+    def z(self, depth: float = 1) -> float:
+        return float(valley_z(self._counts, depth, slice(12, -12)).max())
+
+    def flatness(self, depth: float) -> float:
+        """Standard errors by which every bin between the means is above `depth` times its rim."""
+        return -float(valley_z(self._counts[-1], depth, slice(12, -12)))
+
+    def separation(self) -> float:
+        """One less the valley's floor over its rim."""
+        return float((1 - (self._counts[0] + 1e-9) / (rims(self._counts[0]) + 1e-9))[12:-12].max())
+
+
+def blob_of(points: np.ndarray, weights: np.ndarray) -> Blob:
+    held = np.flatnonzero(weights > 1e-6)
+    size = weights[held].sum() + 1e-300
+    mean = weights[held] @ points[held] / size
+    centred = points[held] - mean
+    return Blob(weights, mean, (centred.T * weights[held]) @ centred / size)
