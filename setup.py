@@ -30,6 +30,7 @@ setup(
         "rich>=13",
         "scikit-learn>=1.6",
         "scipy>=1.14",
+        "sqlglot>=25",
         "threadpoolctl>=3",
     ],
     extras_require={
@@ -40,6 +41,7 @@ setup(
             "mypy",
             "openpyxl",
             "pyspark[connect]",
+            "playwright",
             "pytest",
             "pytest-xdist",
             "ruff",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import ROOT, SSPC
-from tests.browser import rendered
+from tests.browser import chromium, opened
 
 CHANNELS = {
     "pressure": (1, 10),
@@ -47,4 +47,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         sensor_log().to_csv(Path(folder, "pump.csv"), index=False)
         subprocess.run([*SSPC, "cluster", "pump.csv", "--output", "run"], cwd=folder, check=True)
-        rendered(Path(folder, "run/report.html"), ROOT / "docs/images/report.png", (1160, 1655))
+        with chromium() as browser, opened(browser, Path(folder, "run/report.html"), 1160) as page:
+            top = {"x": 0, "y": 0, "width": 1160, "height": 1650}
+            page.screenshot(path=ROOT / "docs/images/report.png", full_page=True, clip=top)

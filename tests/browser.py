@@ -1,41 +1,32 @@
-"""Open a page in headless Chromium."""
+"""Open a page in the machine's Chromium, headless."""
 
-import os
 import shutil
-import subprocess
-import tempfile
+from contextlib import contextmanager
 
 import pytest
-
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--hide-scrollbars",
-    "--enable-logging=stderr",
-    "--virtual-time-budget=60000",
-]
+from playwright.sync_api import sync_playwright
 
 
-def rendered(path, screenshot=None, size=(1200, 2000)):
-    """The page's DOM once its scripts have run. Fails if the page logs an error or a warning."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
+@contextmanager
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
         pytest.skip("no chromium on PATH")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = [chromium, *FLAGS, f"--user-data-dir={profile}", "--dump-dom"]
-        command.append("--window-size={},{}".format(*size))
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            command.append("--no-sandbox")  # Chromium does not start as root otherwise
-        if screenshot:
-            command.append(f"--screenshot={screenshot}")
-        done = subprocess.run(
-            [*command, path.resolve().as_uri()], capture_output=True, encoding="utf-8", timeout=180
-        )
-    assert done.returncode == 0, done.stderr
-    assert not [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-    return done.stdout
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+@contextmanager
+def opened(browser, path, width=1200, **settings):
+    """The page once its charts are drawn. Fails if it logs anything, or asks for anything."""
+    viewport, complaints = {"width": width, "height": 800}, []
+    with browser.new_context(viewport=viewport, offline=True, **settings) as context:
+        page = context.new_page()
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.goto(path.resolve().as_uri())
+        page.on("request", lambda r: r.url.startswith(("blob:", "data:")) or complaints.append(r))
+        frame = page.frames[-1]
+        assert frame.wait_for_selector("html[data-charts]").get_attribute("data-charts") == "drawn"
+        yield page
+    assert not complaints

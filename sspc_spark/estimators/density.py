@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from sspc_spark.engine.interface import LocalEngine
+from sspc_spark.estimators.presentation import Presentation, split_outcomes
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.reading.arrays import Features, encode_array, read_array
 from sspc_spark.runs.cores import cores_of_array
@@ -17,7 +18,7 @@ from sspc_spark.search.interface import array_problem
 from sspc_spark.search.registry import search_for
 
 
-class SubspaceClustering(ClusterMixin, BaseEstimator):
+class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
     """Find the groups hidden in a few columns, and say which columns.
 
     The keyword arguments are the options of `sspc cluster`, with underscores. All columns of
@@ -47,6 +48,8 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
         subspaces: Any = None,
         time_budget: float | str = DensityOptions.time_budget,
         seed: int = DensityOptions.seed,
+        describe: Any = None,
+        stability: int = 0,
     ) -> None:
         self.eps = eps
         self.tau = tau
@@ -58,13 +61,16 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
         self.subspaces = subspaces
         self.time_budget = time_budget
         self.seed = seed
+        self.describe = describe
+        self.stability = stability
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        options = DensityOptions(**self.get_params())
+        options = DensityOptions.taken_from(self.get_params())
         options.require_density()
         search, engine = search_for(options), LocalEngine()
         _check_cells(X)
         features = read_array(X, use_categories=search.takes_categories)
+        features, outcomes = split_outcomes(X, features, self.describe)
         validate_data(self, X, skip_check_array=True)
         headings = list(X.columns if hasattr(X, "iloc") else getattr(self, "feature_names_in_", ()))
         headings = headings or list(range(len(features.names)))
@@ -80,11 +86,13 @@ class SubspaceClustering(ClusterMixin, BaseEstimator):
             labels.primary,
             features.skipped,
         )
+        clusters = result.clusters(labels)
         self.clusters_ = [
             replace(one, columns=tuple(headings[features.positions[at]] for at in one.columns))
-            for one in result.clusters(labels)
+            for one in clusters
         ]
         self._input_names = features.names
+        self._describe(features, outcomes, clusters, options, result.notes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
+RARE = "(other)"  # what people are shown for all of a column's rare categories
+
 
 class Kind(StrEnum):
     NUMBER = "number"

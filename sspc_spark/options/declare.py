@@ -62,14 +62,20 @@ class Options:
         """The options as plain values, from which the class builds an equal object."""
         return {f.name: _plain(getattr(self, f.name)) for f in fields(self)}
 
+    def given(self) -> frozenset[str]:
+        """The names of the options that differ from their defaults."""
+        return frozenset(
+            one.name
+            for one in fields(self)
+            if getattr(self, one.name)
+            != (None if one.default is None else _parsed(one.name, one.default, one.metadata))
+        )
+
     def as_flags(self) -> list[str]:
-        """The command-line words for the options that differ from their defaults."""
-        words = []
-        for declared in fields(self):
+        """The command-line words for the options that were given."""
+        words, given = [], self.given()
+        for declared in (one for one in fields(self) if one.name in given):
             name, value = declared.name, getattr(self, declared.name)
-            default = declared.default
-            if value == (None if default is None else _parsed(name, default, declared.metadata)):
-                continue
             for item in value if declared.metadata["repeatable"] else [value]:
                 words += [flag(name)] if item is True else flag_with(name, _word(item))
         return words

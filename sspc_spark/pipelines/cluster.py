@@ -7,10 +7,11 @@ from functools import partial
 
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
-from sspc_spark.options.cluster import ClusterOptions
+from sspc_spark.options.cluster import USUAL_REPEATS, ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.findings import with_stability
 from sspc_spark.pipelines.keys import open_previous
 from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.pipelines.store import Job, store_run
@@ -75,6 +76,12 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
             scaling = scaling_of(table, job.density.scale)
         with context.stage("Searching"):
             fit = stack.enter_context(fitting(table, scaling, job.density, plan, engine))
+        repeats = job.options.stability
+        if repeats is None:
+            repeats = USUAL_REPEATS if job.density.kind == "concise" else 0
+        if repeats:
+            with context.stage("Repeating the search"):
+                fit = with_stability(fit, table, job.density, repeats, engine)
         settings = job.density.as_json() | job.options.as_json() | job.reading.as_json()
         record = Job(
             input=job.input,
@@ -82,6 +89,7 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
             search=job.density.kind,
             settings=settings | {"min_size": job.density.fewest_cores(table.count)},
             plan=plan,
+            given=job.density.given(),
             csv=job.options.csv,
             previous=open_previous(context, job.options.previous),
             notes=[reason] if reason else [],

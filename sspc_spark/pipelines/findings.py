@@ -1,54 +1,66 @@
-"""Gathering what a run's summary and page show."""
+"""Gathering what is told of a fit, for the command and for pyspark.ml."""
 
-import pyarrow.compute as pc
+from contextlib import closing
+from dataclasses import fields, replace
+from functools import partial
 
+import numpy as np
+import pyarrow as pa
+
+from sspc_spark.engine.interface import Engine
 from sspc_spark.engine.rows import Rows
+from sspc_spark.errors import BudgetError
+from sspc_spark.model.description.describe import describe
+from sspc_spark.options.density import DensityOptions
+from sspc_spark.pipelines.labelled_rows import LabelledRows
+from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.table import Table
-from sspc_spark.report.findings import ClusterFinding, Findings
+from sspc_spark.report.findings import ClusterFacts, Findings, RunFacts
 from sspc_spark.runs.clustering import Clustering
-from sspc_spark.runs.survey import TOP_CLUSTERS, Survey
+from sspc_spark.runs.profiles import profiles_table
+from sspc_spark.search.stability import stabilities
 
-_SHOWN = ("size", "cores", "columns", "low", "high", "eps", "tau", "key")
+
+def cluster_sizes(clusters: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """By cluster number: its members, and the rows whose primary cluster it is."""
+    stored = clusters.select(["cluster", "size", "primary_size"]).collect()
+    number, *sizes = (column.to_numpy() for column in stored.columns)
+    members, primary = (np.bincount(number, own).astype(np.int64) for own in sizes)
+    return members, primary
 
 
 def findings_of(
-    table: Table,
-    clustering: Clustering,
-    clusters: Rows,
-    surveyed: Survey,
-    *,
-    title: str,
-    command: str,
-    search: str,
-    notes: list[str],
-    shows_keys: bool,
+    table: Table, clustering: Clustering, clusters: Rows, sizes: np.ndarray, run: RunFacts
 ) -> Findings:
-    best = clusters.map(lambda b: b.filter(pc.less(b["cluster"], TOP_CLUSTERS)), clusters.schema)
-    place = {table.features[column]: at for at, column in enumerate(clustering.definitions.used)}
-    top = []
-    for stored in best.collect().sort_by("cluster").to_pylist():
-        number = stored.pop("cluster")
-        stored["key"] = stored["key"] if shows_keys else None
-        sample = surveyed.sample(number)[:, [place[name] for name in stored["columns"]]]
-        top.append(
-            ClusterFinding(number=number, sample=sample, **{name: stored[name] for name in _SHOWN})
-        )
-    shown = {name: place[name] for cluster in top for name in cluster.columns}
-    low, high = surveyed.low.tolist(), surveyed.high.tolist()
-    return Findings(
-        title=title,
-        command=command,
-        search=search,
-        rows=table.count,
-        clustered_rows=surveyed.clustered_rows,
-        cluster_count=surveyed.clusters,
-        top=top,
-        overlap=surveyed.overlap[: len(top), : len(top)],
-        features=table.features,
-        ranges={name: (low[at], high[at]) for name, at in shown.items()},
-        sample={name: surveyed.sample()[:, at] for name, at in shown.items()},
-        seconds=0,
-        skipped=table.skipped,
-        missing=table.missing,
-        notes=[*table.notes, *notes],
-    )
+    """`clusters` has the fields of `ClusterFacts` that are known; `sizes` are the primary ones."""
+    labelled = LabelledRows.of(table, clustering).to_describe(table, sizes)
+    description = describe(labelled, labelled.features, labelled.outcomes, sizes)
+    known = [field.name for field in fields(ClusterFacts) if field.name in clusters.schema.names]
+    own = clusters.select(["cluster", *known])
+    own = own.map(partial(_among, description.groups.clusters), own.schema)
+    facts = {one.pop("cluster"): ClusterFacts(**one) for one in own.collect().to_pylist()}
+    return Findings(description, facts, run)
+
+
+def profiles_of(table: Table, findings: Findings) -> pa.Table:
+    pivot = table.reading.get("pivot")
+    return profiles_table(findings.description, *(pivot[1:2] if pivot else ()))
+
+
+def with_stability(
+    fit: Fit, table: Table, options: DensityOptions, repeats: int, engine: Engine
+) -> Fit:
+    if not repeats:
+        return fit
+    labelled = LabelledRows.of(table, fit.clustering)
+    try:
+        with closing(engine), engine.deadline(options.time_budget):
+            return replace(
+                fit, stability=stabilities(labelled, table.schema, options, repeats, engine)
+            )
+    except BudgetError:  # the clusters are good all the same
+        return replace(fit, notes=[*fit.notes, "Stability was not measured: the time ran out."])
+
+
+def _among(numbers: np.ndarray, batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.filter(np.isin(batch["cluster"].to_numpy(), numbers))

@@ -27,7 +27,7 @@ LISTED_KEYS = 1000  # in run.json; the table `changes` has all
 
 _LETTERS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
 _KEY_LETTERS = 12
-_WITHOUT_EFFECT = {"plan", "csv", "dry_run", "time_budget", "previous"}
+_WITHOUT_EFFECT = {"plan", "csv", "dry_run", "time_budget", "previous", "stability"}
 _CHANGES = pa.schema(
     {
         "key": pa.string(),

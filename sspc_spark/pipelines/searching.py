@@ -1,7 +1,7 @@
 """Choosing a plan and fitting a table under it, for the command and for pyspark.ml."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -32,6 +32,7 @@ class Fit:
     counts: Counter[str] = field(default_factory=Counter)
     work: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    stability: Sequence[float | None] = ()  # by cluster
 
 
 def scaling_of(table: Table, kind: str) -> Scaling:

@@ -1,29 +1,28 @@
 """Writing a run's folder."""
 
 import platform
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from sspc_spark import __version__
-from sspc_spark.engine.rows import Rows
+from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.findings import findings_of
+from sspc_spark.pipelines.findings import cluster_sizes, findings_of, profiles_of
 from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.export import write_csv
 from sspc_spark.reading.table import ID, LABEL, Table
 from sspc_spark.redaction import storable
-from sspc_spark.report.findings import Findings
+from sspc_spark.report.findings import Findings, RunFacts
 from sspc_spark.report.run_page import run_page
-from sspc_spark.runs.extents import clusters_table
+from sspc_spark.runs.extents import clusters_table, with_fields
 from sspc_spark.runs.manifest import MANIFEST, Manifest, write_json
 from sspc_spark.runs.members import labels_table, members_table
 from sspc_spark.runs.opening import Run
-from sspc_spark.runs.survey import survey
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Job:
     search: str  # concise, exhaustive, subspace or sparse
     plan: str
     settings: dict[str, Any]
+    given: frozenset[str] = frozenset()  # the search's options that differ from their defaults
     csv: bool = False
     previous: Run | None = None  # hands its keys down
     notes: list[str] = field(default_factory=list)
@@ -43,39 +43,47 @@ class Job:
 
 def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job) -> Findings:
     """Write a run into `folder`, which `Context.writing` gave, with run.json last."""
-    clustering = fit.clustering
     with context.stage("Storing"):
-        members = folder.write_rows("members", members_table(clustering.rows))
-        labels = folder.write_rows("labels", labels_table(clustering.rows, table.features))
-        unkeyed = clusters_table(clustering, table.schema)
-        clusters, keys = _store_clusters(context, folder, table, (unkeyed, members), job)
-        fit.model.save(folder.child("model"))
-        surveyed = survey(clustering)
-        notes = [*keys.notes, *fit.notes, *job.notes]
+        members = folder.write_rows("members", members_table(fit.clustering.rows))
+        labels = folder.write_rows("labels", labels_table(fit.clustering.rows, table.features))
+        notes = [*fit.notes, *job.notes]
         if job.csv:
             written = write_csv(table, labels.select([ID, "cluster"]), folder)
             notes.append(f"{written} holds each row with its cluster.")
-    findings = findings_of(
-        table,
-        clustering,
-        clusters,
-        surveyed,
-        title=storable(job.input).rstrip("/").rpartition("/")[2],
-        command=job.command,
-        search=job.search,
-        notes=notes,
-        shows_keys=job.previous is not None,
-    )
-    if LABEL in table.rows.schema.names:
-        with context.stage("Scoring"):
-            findings = _scored(findings, members, table)
-    findings = replace(findings, seconds=context.seconds)
-    folder.write_text("report.html", run_page(findings))
+    scores = _scores(context, members, table, notes) if LABEL in table.rows.schema.names else {}
+    with clusters_table(fit.clustering, table.schema).kept() as unkeyed:
+        keys = Keys(run_identity(table, job.settings, job.previous))
+        if job.previous is not None:
+            keys = handed_down(context, table, (unkeyed, members), keys.identity, job.previous)
+        if keys.changes is not None:
+            folder.write_rows("changes", keys.changes)
+        run = RunFacts(
+            title=storable(job.input).rstrip("/").rpartition("/")[2],
+            search=job.search,
+            features=table.features,
+            command=job.command,
+            given=job.given,
+            skipped=table.skipped,
+            missing=table.missing,
+            notes=[*table.notes, *keys.notes, *notes],
+            scores=scores,
+        )
+        with context.stage("Describing"):
+            memberships, sizes = cluster_sizes(unkeyed)
+            clusters = with_fields(unkeyed, {"stability": fit.stability})
+            shown = keys.added_to(clusters) if job.previous else clusters
+            findings = findings_of(table, fit.clustering, shown, sizes, run)
+            clusters = with_fields(clusters, findings.cluster_fields())
+            folder.write_rows("clusters", keys.added_to(clusters))
+            folder.write_rows("profiles", LocalRows(profiles_of(table, findings)))
+            replace(fit.model, case=findings.description.case).save(folder.child("model"))
+            folder.write_text("report.html", run_page(findings))
     counts = {
         "rows": table.count,
-        "clusters": surveyed.clusters,
-        "clustered_rows": surveyed.clustered_rows,
-        "memberships": surveyed.memberships,
+        "clusters": findings.cluster_count,
+        "clustered_rows": findings.clustered_rows,
+        "memberships": int(memberships.sum()),
+        "rows_agreeing_with_sql": findings.description.agreeing_rows,
     }
     manifest = Manifest(
         input=storable(job.input),
@@ -89,11 +97,11 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
         schema=table.schema,
         skipped=table.skipped,
         missing=table.missing,
-        notes=findings.notes,
+        notes=run.notes,
         scaling=fit.model.labeller.scaling,
         counts=counts | {name: int(count) for name, count in fit.counts.items()},
         work={name: int(count) for name, count in fit.work.items()},
-        scores=findings.scores,
+        scores=scores,
         keys=keys.as_json(),
         rule=job.rule,
         seconds=round(context.seconds, 3),
@@ -104,28 +112,17 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
     return findings
 
 
-def _store_clusters(
-    context: Context, folder: Folder, table: Table, tables: tuple[Rows, Rows], job: Job
-) -> tuple[Rows, Keys]:
-    """Write the first of `tables`, clusters and members, with keys."""
-    keys = Keys(run_identity(table, job.settings, job.previous))
-    # Only if read twice: a cached table keeps all its shuffle's partitions, each a Python task.
-    with nullcontext(tables[0]) if job.previous is None else tables[0].kept() as unkeyed:
-        if job.previous is not None:
-            keys = handed_down(context, table, tables, keys.identity, job.previous)
-        clusters = folder.write_rows("clusters", keys.added_to(unkeyed))
-    if keys.changes is not None:
-        folder.write_rows("changes", keys.changes)
-    return clusters, keys
-
-
-def _scored(findings: Findings, members: Rows, table: Table) -> Findings:
+def _scores(
+    context: Context, members: Rows, table: Table, notes: list[str]
+) -> dict[str, float | None]:
     from sspc_spark.pipelines.score import label_scores  # loads SciPy's solvers
 
     try:
-        return replace(findings, scores=dict(label_scores(members, table.rows.select([ID, LABEL]))))
+        with context.stage("Scoring"):
+            return dict(label_scores(members, table.rows.select([ID, LABEL])))
     except UserError as refusal:  # the clusters are good whatever is wrong with the labels
-        return replace(findings, notes=[*findings.notes, f"Not scored: {refusal}."])
+        notes.append(f"Not scored: {refusal}.")
+        return {}
 
 
 def _versions() -> dict[str, str]:

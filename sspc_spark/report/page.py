@@ -23,7 +23,9 @@ from sspc_spark.report.wording import printable, shortened
 # Blue, orange and grey stay apart under every common kind of colour blindness.
 BLUE, ORANGE, GREY, INK = "#0072b2", "#e69f00", "#b4bcc6", "#1c2530"
 SEQUENTIAL = [[0, "#f1f6fa"], [0.5, "#6fb1d8"], [1, "#06456e"]]
-DIVERGING = [[0, "#0a5a96"], [0.25, "#6fb1d8"], [0.5, "#bdbdbd"], [0.75, "#f0b04a"], [1, "#a85400"]]
+# Okabe and Ito's seven and then Tol's. A cluster's number always stands beside its colour.
+_COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900"]
+_COLOURS += ["#332288", "#882255", "#117733", "#aa4499", "#44aa99"]
 
 # Should text ever be taken for markup, the browser still fetches nothing.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
@@ -44,8 +46,24 @@ def tag(name: str, *content: Any, **attributes: Any) -> Html:
     return Html(f"<{name}{written}>{_markup(content)}</{name}>")
 
 
-def section(heading: str, *content: Any, lead: str | None = None) -> Html:
-    return tag("section", tag("h2", heading), lead and tag("p", lead, class_="lead"), *content)
+def section(heading: Any, *content: Any, lead: str | None = None, **attributes: Any) -> Html:
+    opening = tag("h2", heading), lead and tag("p", lead, class_="lead")
+    return tag("section", opening, content, **attributes)
+
+
+def folded(heading: str, *content: Any) -> Html:
+    """Hidden until it is opened, or printed."""
+    return tag("details", tag("summary", heading), content)
+
+
+def colour_of(place: int) -> str:
+    return _COLOURS[place % len(_COLOURS)]
+
+
+def badge(number: int, place: int) -> Html:
+    """A cluster's number in its colour, which leads to its section."""
+    look = {"class_": "badge", "style": f"border-color:{colour_of(place)}"}
+    return tag("a", number, href=f"#cluster-{number}", aria_label=f"Cluster {number}", **look)
 
 
 def tiles(figures: Iterable[tuple[str, str]]) -> Html:
@@ -54,21 +72,28 @@ def tiles(figures: Iterable[tuple[str, str]]) -> Html:
     return tag("div", cards, class_="tiles")
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Html:
-    head = tag("thead", tag("tr", [tag("th", heading) for heading in headings]))
+def table(headings: Sequence[Any], rows: Iterable[Sequence[Any]], kind: str | None = None) -> Html:
+    head = tag("thead", tag("tr", [tag("th", heading, scope="col") for heading in headings]))
     body = tag("tbody", [tag("tr", [tag("td", cell) for cell in row]) for row in rows])
-    return tag("div", tag("table", head, body), class_="scroll")
+    return tag("div", tag("table", head, body, class_=kind), class_="scroll")
 
 
-def chart(traces: list[dict[str, Any]], layout: dict[str, Any], description: str) -> Html:
-    """A Plotly figure; arrays may be NumPy's. Put users' text through `chart_text` first.
+def embedded(data: Any) -> Html:
+    """For the page's script. Arrays may be NumPy's."""
+    text = json.dumps(_plain(data), separators=(",", ":"))
+    return tag("script", Html(text.replace("<", "\\u003c")), type="application/json")
 
-    `layout` needs a `height`. `description` is for those who cannot see the chart.
+
+def chart(traces: list[dict[str, Any]], layout: dict[str, Any], title: str) -> Html:
+    """A Plotly figure and a button that saves it. Put users' text in it through `chart_text`.
+
+    `layout` needs a `height`. `title` is plain text, for the saved picture and screen readers.
     """
-    figure = json.dumps(_plain({"data": traces, "layout": layout}), separators=(",", ":"))
-    data = tag("script", Html(figure.replace("<", "\\u003c")), type="application/json")
+    data = embedded({"data": traces, "layout": layout, "title": chart_text(title, 90)})
     height = f"height:{layout['height']}px"
-    return tag("div", data, class_="chart", style=height, role="img", aria_label=description)
+    drawing = tag("div", data, class_="chart", style=height, role="img", aria_label=title)
+    save = tag("button", "Save picture", type="button", aria_label=f"Save picture: {title}")
+    return tag("figure", drawing, save)
 
 
 def chart_text(text: str, longest: int = 60) -> str:
@@ -80,12 +105,11 @@ def chart_text(text: str, longest: int = 60) -> str:
 def page(title: str, subtitle: str, *content: Any) -> str:
     header = tag("header", tag("p", subtitle), tag("h1", title))
     body = tag("main", header, tag("noscript", "The charts need JavaScript."), *content)
-    scripts = []
+    scripts = [tag("script", _asset("page.js"))]
     if '<div class="chart"' in body:
-        scripts = [
-            tag("script", Html(_packed_plotly()), id="plotly", type="application/gzip"),
-            tag("script", _asset("page.js")),
-        ]
+        scripts.insert(
+            0, tag("script", Html(_packed_plotly()), id="plotly", type="application/gzip")
+        )
     head = tag(
         "head",
         Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
@@ -94,6 +118,12 @@ def page(title: str, subtitle: str, *content: Any) -> str:
         tag("style", _asset("page.css")),
     )
     return "<!doctype html>\n" + tag("html", head, tag("body", body, scripts), lang="en") + "\n"
+
+
+def framed(whole_page: str) -> Html:
+    """For a notebook, whose styles and scripts must not meet the page's."""
+    look = 'style="width:100%;height:760px;border:0" sandbox="allow-scripts allow-downloads"'
+    return Html(f'<iframe title="Report" {look} srcdoc="{html.escape(whole_page)}"></iframe>')
 
 
 def _markup(content: Any) -> str:

@@ -2,9 +2,16 @@
 
 from collections import Counter
 
-from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
+import numpy as np
+
+from sspc_spark.model.description.profiles import ALL_ROWS
+from sspc_spark.report.findings import ClusterFacts, Findings, InputFacts, Portrait
 from sspc_spark.report.wording import counted, listed, percent
 
+STABLE, UNSTABLE = 0.8, 0.6  # Hennig (2007) reads a mean Jaccard of under 0.6 as no pattern
+APART, CUT = 0.7, 0.3
+
+_FEWEST_COMPARED = 10  # rows with a value, for a cluster to be called the highest or lowest
 _COLUMNS_NAMED = 200  # of those left out or with gaps; run.json has them all
 
 SCORE_MEANINGS = {
@@ -23,46 +30,79 @@ SCORE_MEANINGS = {
 }
 
 
-def cluster_name(cluster: ClusterFinding) -> str:
-    return f"Cluster {cluster.number}" + ("" if cluster.key is None else f" (key {cluster.key})")
+def cluster_name(portrait: Portrait) -> str:
+    key = portrait.facts.key
+    return f"Cluster {portrait.number}" + ("" if key is None else f" (key {key})")
 
 
-def cluster_size(findings: Findings, cluster: ClusterFinding) -> str:
-    return f"{counted(cluster.size, 'row')}, {percent(cluster.size, findings.rows)}"
+def size(findings: Findings, rows: int) -> str:
+    return f"{counted(rows, 'row')}, {percent(rows, findings.rows)}"
 
 
 def outcome(findings: Findings) -> str:
-    table = f"{counted(findings.rows, 'row')} and {counted(len(findings.features), 'column')}"
+    columns = len(findings.run.features)
+    table = f"{counted(findings.rows, 'row')} and {counted(columns, 'column')}"
     if not findings.cluster_count:
         return f"No cluster was found in {table}."
-    hold = "It holds" if findings.cluster_count == 1 else "They hold"
+    hold, held = "It holds" if findings.cluster_count == 1 else "They hold", findings.clustered_rows
+    share = f"{counted(held, 'row')} ({percent(held, findings.rows)})"
+    share = "every row" if held == findings.rows else share
+    return f"Found {counted(findings.cluster_count, 'cluster')} in {table}. {hold} {share}."
+
+
+def extremes(findings: Findings) -> list[str]:
+    """For each outcome that is one figure, the clusters in which it is highest and lowest."""
+    said, present = [], findings.description.profiles.present
+    for figure in findings.outcomes_of(ALL_ROWS):
+        enough = min(_FEWEST_COMPARED, present[:-2, figure.position].max(initial=1))
+        own = [p for p in findings.portraits if present[p.group, figure.position] >= max(1, enough)]
+        if len(figure.column.categories) > 2 or not own:
+            continue
+        own.sort(key=lambda portrait: figure.value(portrait.group))
+        low, high = (f"cluster {p.number} ({p.name})" for p in (own[0], own[-1]))
+        least, most, overall = (figure.text(g, 1) for g in (own[0].group, own[-1].group, ALL_ROWS))
+        if least == most:
+            said.append(f"{figure.label}: {most} in the clusters, against {overall} overall.")
+        else:
+            said.append(
+                f"{figure.label} is highest in {high}: {most}, against {overall} overall. "
+                f"It is lowest in {low}: {least}."
+            )
+    return said
+
+
+def trust(facts: ClusterFacts) -> list[tuple[str, str]]:
+    """Separation and stability, each as a word or two and as what that means."""
+    said = []
+    if (apart := facts.separation) is not None:
+        if apart >= APART:
+            said.append(("stands apart", "Empty space or distinct categories set it apart."))
+        elif apart >= CUT:
+            said.append(("touches others", "It is a group of its own, but its edge is blurred."))
+        else:
+            said.append(("a cut", "It is a slice of a continuum: no gap marks its edge."))
+    if (stability := facts.stability) is not None:
+        if stability >= STABLE:
+            said.append(("stable", "Searches of other rows find it again."))
+        elif stability >= UNSTABLE:
+            said.append(("fairly stable", "Searches of other rows find it with another edge."))
+        else:
+            said.append(("unstable", "Searches of other rows often miss it: do not rely on it."))
+    return said
+
+
+def notes(findings: Findings) -> list[str]:
+    described = len(findings.portraits)
+    is_capped = described < np.count_nonzero(findings.description.primary_sizes)
+    cap = f"Only the {described} largest clusters have a name, a profile and a rule."
+    return findings.run.notes + [cap] * bool(is_capped)
+
+
+def overlap(portrait: Portrait) -> str | None:
+    more = portrait.facts.size - portrait.rows
     return (
-        f"Found {counted(findings.cluster_count, 'cluster')} in {table}. {hold} "
-        f"{counted(findings.clustered_rows, 'row')} "
-        f"({percent(findings.clustered_rows, findings.rows)})."
+        f"It also fits {counted(more, 'row')} counted under other clusters." if more > 0 else None
     )
-
-
-def why_nothing(findings: Findings) -> tuple[str, list[str]]:
-    """What an empty result means, and what to try."""
-    gaps = ["Leave out columns with many missing values, with --exclude."] * bool(findings.missing)
-    if findings.search == "sparse":
-        meaning = "Rows that are all zeros or have a missing value cannot be clustered."
-        return meaning, [*gaps, "Give the number of clusters with --clusters."]
-    if findings.search == "concise":
-        return "The search met no columns in which enough rows lie closer than by chance.", [
-            "Look for smaller groups with a lower --min-size, such as 0.2%.",
-            "If you gave --eps or --tau, leave them out, so that each cluster gets its own.",
-            "Try --scale normal if the columns have long tails.",
-            *gaps,
-            "Try sspc sparse if the groups may lie on tilted planes, as images and embeddings do.",
-        ]
-    return "Too few rows have --tau neighbours within --eps to make a cluster of --min-size.", [
-        "Raise --eps. Unless --scale is none, a column spans about 100 units.",
-        "Lower --tau or --min-size.",
-        *gaps,
-        "Let sspc sweep compare many settings, or run sspc cluster with none so that it chooses.",
-    ]
 
 
 def left_out(findings: InputFacts) -> list[tuple[str, str]]:
@@ -89,5 +129,5 @@ def missing_values(findings: InputFacts, most: int) -> str:
 
 
 def defined_scores(findings: Findings) -> dict[str, str]:
-    values = {name: findings.scores.get(name) for name in SCORE_MEANINGS}
+    values = {name: findings.run.scores.get(name) for name in SCORE_MEANINGS}
     return {name: f"{value:z.3f}" for name, value in values.items() if value is not None}

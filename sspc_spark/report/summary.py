@@ -1,55 +1,58 @@
 """What a person reads when the command ends."""
 
-from sspc_spark.report import sentences
-from sspc_spark.report.findings import ClusterFinding, Findings, InputFacts
-from sspc_spark.report.traits import traits_of
-from sspc_spark.report.wording import counted, listed, printable, shortened
+from dataclasses import replace
 
-_CLUSTERS = 10
-_RANGES = 30  # lines, shared by the clusters shown
-_NAME_WIDTH = 40
+from sspc_spark.model.description.profiles import ALL_ROWS
+from sspc_spark.report import sentences
+from sspc_spark.report.advice import why_nothing
+from sspc_spark.report.findings import Findings, InputFacts, Portrait
+from sspc_spark.report.wording import counted, printable
+
+_CLUSTERS = 12
+_TRAIT_LINES, _MOST_TRAITS = 24, 5  # shared by the clusters shown, and for any one
 
 
 def summary_text(findings: Findings) -> str:
     """Plain lines, in which users' text cannot act on the terminal."""
     paragraphs = [
-        [f"{findings.title}: {sentences.outcome(findings)}"],
+        [f"{findings.run.title}: {sentences.outcome(findings)}", *sentences.extremes(findings)],
         *(_clusters(findings) if findings.cluster_count else [_advice(findings)]),
-        about_the_input(findings),
+        about_the_input(replace(findings.run, notes=sentences.notes(findings))),
         _scores(findings),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
 def _clusters(findings: Findings) -> list[list[str]]:
-    shown = findings.top[:_CLUSTERS]
-    paragraphs = [_cluster(findings, cluster, min(8, _RANGES // len(shown))) for cluster in shown]
+    shown = findings.portraits[:_CLUSTERS]
+    traits = min(_MOST_TRAITS, _TRAIT_LINES // max(1, len(shown)))
+    paragraphs = [_cluster(findings, portrait, traits) for portrait in shown]
     if more := findings.cluster_count - len(shown):
-        paragraphs.append([f"And {counted(more, 'more cluster')}: clusters/ lists them all."])
+        rows = sentences.size(findings, findings.clustered_rows - sum(p.rows for p in shown))
+        paragraphs.append([f"And {counted(more, 'more cluster')} ({rows}): see clusters/."])
     return paragraphs
 
 
-def _cluster(findings: Findings, cluster: ClusterFinding, ranges: int) -> list[str]:
-    traits = traits_of(findings, cluster)
-    heading = f"{sentences.cluster_name(cluster)}: {sentences.cluster_size(findings, cluster)}"
-    if findings.search != "sparse":
-        heading += f", in {counted(len(traits), 'column')}"
-    shown = traits if len(traits) == ranges + 1 else traits[:ranges]
-    names = [shortened(printable(trait.name), _NAME_WIDTH) for trait in traits]
-    name_width = max(map(len, names[: len(shown)]), default=0)
-    range_width = max((len(trait.inside) for trait in shown), default=0)
-    lines = [
-        f"  {name:{name_width}}  {trait.inside:{range_width}}  against {trait.overall}"
-        for name, trait in zip(names, shown, strict=False)
+def _cluster(findings: Findings, portrait: Portrait, traits: int) -> list[str]:
+    verdict = ", ".join(word for word, _ in sentences.trust(portrait.facts))
+    facts = [sentences.size(findings, portrait.rows) + ".", verdict and verdict.capitalize() + "."]
+    figures = [(figure, 1) for figure in portrait.outcomes]
+    figures += [(trait.figure, 0) for trait in portrait.traits[:traits]]
+    cells = [
+        (f.label, f.text(portrait.group, decimals), f.text(ALL_ROWS, decimals))
+        for f, decimals in figures
     ]
-    if len(traits) > len(shown) and findings.search != "sparse":
-        lines.append(f"  also {listed(names[len(shown) :], 16)}")
-    return [heading, *lines]
+    wide, narrow = (max((len(line[at]) for line in cells), default=0) for at in (0, 1))
+    return [
+        f"{sentences.cluster_name(portrait)}: {portrait.name}",
+        "  " + " ".join(filter(None, [*facts, sentences.overlap(portrait)])),
+        *(f"  {name:{wide}}  {own:>{narrow}}  against {rest} overall" for name, own, rest in cells),
+    ]
 
 
 def _advice(findings: Findings) -> list[str]:
-    meaning, tries = sentences.why_nothing(findings)
-    return [meaning, "What to try:", *(f"  {one}" for one in tries)]
+    meaning, tries = why_nothing(findings)
+    return [meaning, *(f"  {one}" for one in tries)]
 
 
 def about_the_input(findings: InputFacts) -> list[str]:

@@ -1,103 +1,105 @@
-"""Where a cluster lies in each of its columns, in words, and which columns tell most."""
+"""The columns that set a cluster apart from the other rows, or from another cluster."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sspc_spark.report.findings import ClusterFinding, Findings
-from sspc_spark.report.wording import percent, span
+from sspc_spark.model.description.contrast import Contrasts, contrasts
+from sspc_spark.model.description.describe import Description
+from sspc_spark.model.description.profiles import ALL_ROWS
+from sspc_spark.model.schema import Kind
+from sspc_spark.report.figures import Figure, figure_for
 
-_COLUMNS_WEIGHED = 300  # a sparse run's clusters hold every column, perhaps thousands
-_FEWEST_SAMPLED = 20  # members, for anything to be said beyond their range
+MOST_TRAITS = 40
 
-
-@dataclass(frozen=True)
-class Trait:
-    """Reads as "{name} {inside} against {overall}"."""
-
-    findings: Findings
-    cluster: ClusterFinding
-    position: int  # among the cluster's columns
-
-    @property
-    def name(self) -> str:
-        return self.cluster.columns[self.position]
-
-    @property
-    def members(self) -> np.ndarray:
-        return self.cluster.sample[:, self.position]
-
-    @property
-    def everyone(self) -> np.ndarray:
-        return self.findings.sample[self.name]
-
-    @property
-    def inside(self) -> str:
-        return self._words[0]
-
-    @property
-    def overall(self) -> str:
-        return self._words[1]
-
-    @cached_property
-    def _words(self) -> tuple[str, str]:
-        """The two ranges, and more where they alone would say little."""
-        low, high = self.cluster.low[self.position], self.cluster.high[self.position]
-        least, most = self.findings.ranges[self.name]
-        inside, overall = span(low, high), span(least, most)
-        rows = self.findings.rows
-        present = rows - self.findings.missing.get(self.name, 0)
-        if 2 * present < rows:
-            return inside, f"{overall} in the {percent(present, rows)} of all rows that have it"
-        members, everyone = np.sort(self.members), self.everyone[~np.isnan(self.everyone)]
-        if len(members) < _FEWEST_SAMPLED or not len(everyone) or least == most:
-            return inside, f"{overall} overall"
-        first, median, last = members[np.array([1, 5, 9]) * len(members) // 10]
-        if np.isin(np.append(members, everyone), [least, most]).all():  # on or off
-            share = "all" if low == high else _share(members == median, self.cluster.size)
-            among_all = _share(everyone == median, present)
-            return f"is {span(median, median)} for {share}", f"{among_all} overall"
-        if low == least == np.median(everyone) == 0 < median:  # amounts of what few have
-            share = _share(members > 0, self.cluster.size)
-            return f"{inside}, above 0 for {share}", f"{_share(everyone > 0, present)} overall"
-        width, whole = high / 2 - low / 2, most / 2 - least / 2  # halves cannot overflow
-        if last / 2 - first / 2 < width / 2 and width > whole / 2:
-            return f"{inside} (mostly {span(first, last)})", f"{overall} overall"
-        if width > 0.9 * whole:
-            quartiles = (np.quantile(v, [0.25, 0.75], method="lower") for v in (members, everyone))
-            half, of_all = (span(*ends) for ends in quartiles)
-            return f"{inside} (middle half {half})", f"{overall} ({of_all}) overall"
-        return inside, f"{overall} overall"
+_FEWEST_TRAITS = 2
+_LEAST_EXCESS = 0.1
+_CHANCE_EXCESS = 1.5  # over √rows: about what Kuiper's statistic reaches by chance
+_ABSENCE = 0.3  # lacking an item says less than having one
+_MIDDLE = 0.8  # and lying in a column's middle says less than lying at an end
+_TAIL = 0.08  # an interval with at most this share of all rows beyond it is at that end
 
 
-def traits_of(findings: Findings, cluster: ClusterFinding) -> list[Trait]:
-    """For each of the cluster's columns, those that set it furthest apart first."""
-    every = [Trait(findings, cluster, position) for position in range(len(cluster.columns))]
-    contrast = np.full(len(every), -1.0)
-    for trait in every[:: 1 + (len(every) - 1) // _COLUMNS_WEIGHED]:
-        contrast[trait.position] = _contrast(trait.members, trait.everyone)
-    return [every[position] for position in np.argsort(-contrast, kind="stable")]
+class Trait(NamedTuple):
+    figure: Figure
+    first: int  # of the codes, in the description's bins, that are commoner in the cluster
+    last: int
+    end: int  # -1 at the low end of a number column, 1 at the high end, else 0
+
+    def holds(self) -> np.ndarray:
+        """For each sampled row."""
+        codes = self.figure.description.bins.codes[:, self.figure.position]
+        return (codes >= self.first) & (codes <= self.last)
 
 
-def _share(sampled: np.ndarray, population: int) -> str:
-    """Of something that some of the population have, and some do not."""
-    count = int(sampled.sum())
-    if len(sampled) >= population:
-        return percent(count, population)
-    if not 0.01 <= count / len(sampled) <= 0.99:
-        return "about 1% or less" if 2 * count < len(sampled) else "nearly all"
-    return f"about {percent(count, len(sampled))}"
+def traits_of(description: Description, columns: list[list[str] | None]) -> list[list[Trait]]:
+    """For each group, the most telling first, among its `columns` if the search named any."""
+    found = [_against_the_rest(description, group) for group in range(len(columns))]
+    names = np.array(description.features.names)
+    # Of equally telling columns, take the one that serves all clusters, so that they compare.
+    overall = sum((one.excess for one in found), np.zeros(len(names))).round(2)
+    traits = []
+    for group, (one, named) in enumerate(zip(found, columns, strict=True)):
+        ranked = np.lexsort((names, -overall, -one.excess.round(2)))
+        ranked = ranked[np.isin(names[ranked], named)] if named else ranked
+        traits.append(_repeats_last(_telling(description, group, one, ranked[:MOST_TRAITS])))
+    return traits
 
 
-def _contrast(members: np.ndarray, everyone: np.ndarray) -> float:
-    """The most by which any interval's share of the members exceeds its share of all rows."""
-    if not len(members) or not len(everyone):
-        return 0.0
-    members, everyone = np.sort(members), np.sort(everyone)  # NaN sorts last, as one more value
-    below, up_to = (
-        members.searchsorted(members, side) / len(members)
-        - everyone.searchsorted(members, side) / len(everyone)
-        for side in ("left", "right")
-    )
-    return float(np.max(up_to - np.minimum.accumulate(below)))
+def _against_the_rest(description: Description, group: int) -> Contrasts:
+    bins, weights = description.bins, description.sample.weights
+    ours = weights * (description.sample.groups == group)
+    found = contrasts(bins, bins.histograms(ours), bins.histograms(weights - ours))
+    items = description.features.positions(Kind.ITEM)
+    if items:  # a sample is too thin for rarely held items, so these go by all rows
+        held, sizes = description.profiles.nonzero[:, items], description.groups.sizes
+        others = max(1, sizes.sum() - sizes[group]) / sizes.sum()
+        excess = np.nan_to_num(held[group] - held[ALL_ROWS]) / others
+        found.excess[items] = np.maximum(excess, -_ABSENCE * excess)
+        for item, is_held in zip(items, excess > 0, strict=True):
+            zero = 1 + description.bins.cuts[item].searchsorted(0)
+            found.first[item], found.last[item] = (zero + 1, 255) if is_held else (zero, zero)
+    numbers = description.features.positions(Kind.NUMBER)
+    found.excess[numbers] *= np.where(_ends(found)[numbers], 1, _MIDDLE)
+    return found
+
+
+def _ends(found: Contrasts) -> np.ndarray:
+    return np.sign(found.below - found.above) * (np.minimum(found.below, found.above) < _TAIL)
+
+
+def _telling(
+    description: Description, group: int, found: Contrasts, ranked: np.ndarray
+) -> list[Trait]:
+    sampled = max(1, int(np.count_nonzero(description.sample.groups == group)))
+    least = max(_LEAST_EXCESS, _CHANCE_EXCESS / np.sqrt(sampled))
+    least = min(least, max(_LEAST_EXCESS, found.excess[ranked].max(initial=0) / 2))
+    ends, traits = _ends(found), []
+    for rank, at in enumerate(ranked.tolist()):
+        if found.excess[at] >= least or rank < _FEWEST_TRAITS:
+            first, last = int(found.first[at]), int(found.last[at])
+            figure = figure_for(description, at, [group, ALL_ROWS], max(0, last - 1))
+            traits.append(Trait(figure, first, last, int(ends[at])))
+    return traits
+
+
+def _repeats_last(traits: list[Trait]) -> list[Trait]:
+    """Several categories may mark the same rows, as "no internet" does in every such service."""
+    first: dict[bytes, Trait] = {}
+    repeats = []
+    for trait in traits:
+        is_category = trait.figure.column.kind == Kind.CATEGORY
+        repeats.append(
+            is_category and first.setdefault(trait.holds().tobytes(), trait) is not trait
+        )
+    return [traits[at] for at in np.argsort(repeats, kind="stable")]
+
+
+def differences(description: Description, groups: list[int], columns: list[int]) -> np.ndarray:
+    """Groups × groups × columns: how far each column tells two groups apart, from 0 to 1."""
+    sample, bins = description.sample, description.bins.select(np.array(columns, int))
+    histograms = [bins.histograms(1.0 * (sample.groups == group)) for group in groups]
+    apart = np.zeros((len(groups), len(groups), len(columns)))
+    for a, b in zip(*np.triu_indices(len(groups), 1), strict=True):
+        apart[a, b] = apart[b, a] = contrasts(bins, histograms[a], histograms[b]).excess
+    return apart

@@ -35,14 +35,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def percent(part: float, whole: float) -> str:
+def percent(part: float, whole: float, decimals: int = 0) -> str:
     """Never 0% for some, nor 100% for less than all."""
     share = 100 * part / whole if whole else 0
     if 0 < share < 0.1:
         return "under 0.1%"
     if 99.9 < share < 100:
         return "over 99.9%"
-    return f"{share:.1f}%" if 0 < share < 1 or 99 < share < 100 else f"{share:.0f}%"
+    return f"{share:.1f}%" if 0 < share < 1 or 99 < share < 100 else f"{share:.{decimals}f}%"
 
 
 def duration(seconds: float) -> str:
@@ -51,22 +51,18 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def span(low: float, high: float) -> str:
-    """`3.12 to 3.40`: with the digits that show the width, however far from zero it lies."""
-    if not (math.isfinite(low) and math.isfinite(high)):
-        return "no values"
-    if low == high:
-        return f"{low + 0.0:,.15g}" if abs(low) >= 1e4 else f"{low + 0.0:.15g}"
-    place = (
-        math.floor(math.log10(min(float(high) - float(low), 1e308))) - 1
-    )  # of the last digit shown
-    largest = max(abs(low), abs(high))
-    if not 1e-4 <= largest < 1e15:
-        digits = min(16, max(1, math.floor(math.log10(largest)) - place))
-        return " to ".join(f"{end:.{digits}e}" if end else "0" for end in (low, high))
-    decimals = 0 if low == int(low) and high == int(high) else max(0, -place)
-    grouping = "," if largest >= 1e4 else ""  # not in years
-    return " to ".join(f"{end:z{grouping}.{decimals}f}" for end in (low, high))
+def number(value: float, spread: float = math.inf) -> str:
+    """Three digits, or as many more as show a tenth of `spread`. Whole digits are never dropped."""
+    if not value or not math.isfinite(value):
+        return f"{value + 0.0:g}"
+    size = math.floor(math.log10(abs(value)))
+    place = size - 2  # of the last digit shown
+    if 0 < spread < math.inf:
+        place = max(size - 15, min(place, math.floor(math.log10(spread)) - 1))
+    if not -4 <= size < 15:
+        return f"{value:.{size - place + 1}g}"
+    text = f"{value:,.{max(0, -place)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def listed(items: Sequence[str], most: int, noun: str = "") -> str:

@@ -17,7 +17,7 @@ from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.cores import used_columns
 from sspc_spark.model.labelling import Labeller
 from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, memberships_of
-from sspc_spark.reading.table import ID, KEY, OUTCOMES, Layout, Table, slices
+from sspc_spark.reading.table import ID, KEY, LABEL, OUTCOMES, Layout, Table, slices
 
 # Parallel lists, by rank: a row's clusters, their subspaces, and whether it is a core of each.
 LISTS = pa.schema(
@@ -120,8 +120,9 @@ def lists_by_row(count: int, row: np.ndarray, *entries: Any) -> list[pa.Array]:
 
 def _needed(table: Table, labeller: Labeller, whole: bool) -> tuple[Rows, Definitions]:
     outcomes: Sequence[str] = OUTCOMES.fields(range(len(table.described.columns)))
+    label = [LABEL] * (LABEL in table.rows.schema.names)
     fields = (
-        [*table.layout.fields(range(table.width)), *outcomes]
+        [*table.layout.fields(range(table.width)), *label, *outcomes]
         if whole
         else table.layout.fields(labeller.used)
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial, reduce
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -16,6 +16,7 @@ from sspc_spark.engine.rows import GetSpark, LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.model.assign import Assigner
+from sspc_spark.model.description.sql import in_dialect
 from sspc_spark.model.labelling import Labeller, Labels, by_blocks, label_array
 from sspc_spark.model.schema import Schema
 from sspc_spark.reading.table import KEY, Layout, Table, slices
@@ -39,9 +40,10 @@ class Model:
     labeller: Labeller
     metric: str = "euclidean"
     cores: Rows = field(default_factory=lambda: LocalRows(CORES.empty_table()))
+    case: str | None = None  # the rules as one expression; format 1 has none
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.schema, self.labeller, self.metric, self.cores)  # without the index
+        return Model, tuple(getattr(self, one.name) for one in fields(self))  # without the index
 
     def assign(self, values: np.ndarray) -> Labels:
         assigner = self.assigner
@@ -69,6 +71,12 @@ class Model:
         """Rows × clusters."""
         return self._mapped(self.labeller.probabilities, values)
 
+    def to_sql(self, dialect: str = "spark") -> str:
+        """One CASE expression that approximates a row's primary cluster."""
+        if self.case is None:
+            raise UserError("a model of format 1 has no rules: cluster again to get them")
+        return in_dialect(self.case, dialect)
+
     def save(self, folder: Folder) -> None:
         if self.labeller.has_cores:
             folder.write_rows("cores", self.cores)
@@ -77,6 +85,7 @@ class Model:
             "features": self.schema.names,
             "schema": self.schema.as_json(),
             "metric": self.metric,
+            "case": self.case,
         }
         write_json(folder, _DESCRIPTION, stored | write_labeller(folder, self.labeller))
 
@@ -86,7 +95,10 @@ class Model:
             text = folder.read_text(_DESCRIPTION) if folder.exists(_DESCRIPTION) else ""
             stored = migrated_model(json.loads(text))
             model = cls(
-                Schema.from_json(stored["schema"]), read_labeller(folder, stored), stored["metric"]
+                Schema.from_json(stored["schema"]),
+                read_labeller(folder, stored),
+                stored["metric"],
+                case=stored.get("case"),
             )
         except (ValueError, KeyError, TypeError, FileNotFoundError, BadZipFile):
             raise UserError(f"the model in {folder} is missing or damaged") from None

@@ -57,7 +57,7 @@ def test_the_run_holds_the_estimators_clusters(sspc, tmp_path, table, search, pl
     assert labels["cluster"].tolist() == model.labels_.tolist()
     assert members.cluster[members.primary].tolist() == model.labels_[model.labels_ >= 0].tolist()
     assert {path.name for path in run.iterdir()} == {
-        *("clusters", "members", "labels", "model", "run.json", "report.html", "_SSPC")
+        *("clusters", "members", "labels", "profiles", "model", "run.json", "report.html", "_SSPC")
     }
 
 

@@ -1,67 +1,15 @@
 """Findings of planted clusters, made without a search."""
 
 import numpy as np
+import pandas as pd
 
-from sspc_spark.report.findings import ClusterFinding, Findings
-
-
-def findings_of(values, names, clusters, **changes):
-    """`clusters` are pairs of row and column positions."""
-    top = [
-        ClusterFinding(
-            number=number,
-            size=len(rows),
-            cores=len(rows),
-            columns=[names[column] for column in columns],
-            low=np.nanmin(values[np.ix_(rows, columns)], axis=0).tolist(),
-            high=np.nanmax(values[np.ix_(rows, columns)], axis=0).tolist(),
-            eps=None if changes.get("search") == "sparse" else 4.0,
-            tau=None if changes.get("search") == "sparse" else 20,
-            sample=values[np.ix_(rows[:1000], columns)],
-        )
-        for number, (rows, columns) in enumerate(clusters)
-    ]
-    sets = [set(rows) for rows, _ in clusters]
-    by_name = dict(zip(names, values.T, strict=True))
-    facts = {
-        "title": "plant.csv",
-        "command": "sspc cluster plant.csv --output run",
-        "search": "concise",
-        "rows": len(values),
-        "clustered_rows": len(set().union(*sets)),
-        "cluster_count": len(top),
-        "top": top,
-        "overlap": np.array([len(a & b) for a in sets for b in sets], int).reshape(2 * [len(top)]),
-        "features": names,
-        "ranges": {name: (np.nanmin(v), np.nanmax(v)) for name, v in by_name.items()},
-        "sample": {name: v[:2000] for name, v in by_name.items()},
-        "seconds": 3.2,
-        "missing": {
-            name: int(np.isnan(v).sum()) for name, v in by_name.items() if np.isnan(v).any()
-        },
-    }
-    return Findings(**facts | changes)
-
-
-def planted(names, widths, rows=2000, **changes):
-    """Uniform columns from 0 to 10, and a tight cluster in `width` of them for each of `widths`."""
-    random = np.random.default_rng(0)
-    values = random.uniform(0, 10, (rows, len(names)))
-    clusters = []
-    for members, width in zip(
-        np.array_split(random.permutation(rows), len(widths) + 1), widths, strict=False
-    ):
-        columns = np.sort(random.choice(len(names), width, replace=False))
-        centre = random.uniform(1, 9, width)
-        values[np.ix_(members, columns)] = centre + random.uniform(-0.4, 0.4, (len(members), width))
-        clusters.append((members, columns))
-    return findings_of(values, names, clusters, **changes)
-
+from sspc_spark.report.findings import ClusterFacts, Findings, RunFacts
+from tests.description.described import described
 
 HOSTILE = [
     "<img src=x onerror=\"document.title='run'\">",
     "</script><script>document.title='run'</script><!--",
-    '<a href="https://example.invalid">link</a>',
+    '<a href="https://x.invalid">link</a>',
     "%{x} $\\alpha$ <b>&amp;</b>",
     "\x1b[2Jline\nbreak\u202e",
     "2024-01-01",
@@ -70,31 +18,67 @@ HOSTILE = [
 ]
 
 
+def findings_of(frame, labels, outcomes=(), facts=None, **run):
+    description = described(frame, labels, outcomes)
+    own = {n: ClusterFacts(int(size)) for n, size in enumerate(description.primary_sizes)}
+    run = {"title": "plant.csv", "search": "concise", "command": "sspc cluster plant.csv"} | run
+    return Findings(
+        description, own | (facts or {}), RunFacts(features=description.features.names, **run)
+    )
+
+
+def customers(rows=3000):
+    """Three segments and some others. The second, which is the largest, churns at 60%."""
+    random = np.random.default_rng(0)
+    labels = np.repeat([0, 1, 2, -1], np.multiply([0.2, 0.5, 0.25, 0.05], rows).astype(int))
+    frame = pd.DataFrame(
+        {
+            "contract": np.array(["Two year", "Month-to-month", "Two year", "One year"])[labels],
+            "balance": random.lognormal(np.array([9, 4, 4, 4])[labels], 0.8).round(),
+            "tenure": random.integers(0, 12, rows) + np.array([0, 0, 50, 25])[labels],
+            "noise": random.random(rows),
+            "churn": np.where(np.arange(rows) % 10 < np.where(labels == 1, 6, 1), "Yes", "No"),
+        }
+    )
+    facts = {
+        0: ClusterFacts(rows, separation=0.1, stability=0.4),
+        1: ClusterFacts(rows // 2, separation=1, stability=0.95),
+    }
+    return findings_of(frame, labels, ["churn"], facts)
+
+
+def planted(columns, clusters, rows=2000, **run):
+    """Uniform columns, and equal clusters that are each tight in two of them."""
+    random = np.random.default_rng(0)
+    values, labels = random.uniform(0, 10, (rows, columns)), np.arange(rows) % (clusters + 1) - 1
+    for cluster in range(clusters):
+        own = np.ix_(labels == cluster, [cluster % columns, -1 - cluster % columns])
+        values[own] = values[own] / 50 + random.uniform(0, 10, 2)
+    return findings_of(pd.DataFrame(values).add_prefix("c"), labels, **run)
+
+
 def awkward():
     """Hostile names on discrete, far-out, tiny, constant and mostly missing columns."""
     random = np.random.default_rng(1)
-    values = np.column_stack(
-        [
-            random.integers(0, 2, 2000),
-            random.integers(1, 6, 2000),
-            random.integers(0, 101, 2000),
-            5_000_000 + random.random(2000),
-            random.lognormal(0, 2, 2000) * 1e-9,
-            np.where(random.random(2000) < 0.004, -9999, random.normal(20, 3, 2000)),
-            np.full(2000, 7.0),
-            np.where(random.random(2000) < 0.9, np.nan, random.integers(1, 4, 2000)),
-        ]
-    )
-    clusters = [
-        (np.flatnonzero((values[:, 0] == 1) & (values[:, 1] == 4)), [0, 1]),
-        (np.flatnonzero((values[:, 2] < 30) & (values[:, 3] > 5_000_000.7)), [2, 3, 4, 5]),
-        (np.flatnonzero(values[:, 7] > 0), [6, 7]),
-        (np.flatnonzero(abs(values[:, 5] - 20) < 1), [5]),
+    columns = [
+        random.integers(0, 2, 2000),
+        random.choice(HOSTILE[:4], 2000),
+        random.integers(0, 101, 2000),
+        5_000_000 + random.random(2000),
+        random.lognormal(0, 2, 2000) * 1e-9,
+        np.where(random.random(2000) < 0.004, -9999, random.normal(20, 3, 2000)),
+        np.full(2000, 7.0),
+        np.where(random.random(2000) < 0.9, np.nan, random.integers(1, 4, 2000)),
+    ]
+    tests = [
+        (columns[0] == 1) & (columns[1] == HOSTILE[2]),
+        (columns[2] < 30) & (columns[3] > 5_000_000.7) & (columns[4] > 1e-9),
+        columns[7] > 1,
+        columns[5] > 23,
     ]
     return findings_of(
-        values,
-        HOSTILE,
-        clusters,
+        pd.DataFrame(dict(zip(HOSTILE, columns, strict=True))),
+        np.select(tests, range(4), -1),
         title=HOSTILE[0],
         command=f"sspc cluster '{HOSTILE[1]}' --output run",
         skipped={HOSTILE[2] + "2": f"text, such as {HOSTILE[0]}", "": "a row counter"},

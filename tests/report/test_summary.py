@@ -1,81 +1,79 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sspc_spark.report.summary import summary_text
-from sspc_spark.report.traits import traits_of
-from sspc_spark.report.wording import listed, percent, printable, span
-from tests.report.made_findings import awkward, findings_of, planted
+from sspc_spark.report.wording import listed, number, percent, printable
+from tests.report.made_findings import awkward, customers, findings_of, planted
 
-NAMES = [f"c{number}" for number in range(70)]
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 
 
-def test_a_cluster_is_told_in_the_inputs_units():
-    values = np.array([[3.1, 5], [3.4, 5], [1.0, 2], [9.8, 7]])
-    findings = findings_of(values, ["pressure", "gear"], [([0, 1], [0, 1])], missing={"gear": 1})
-    assert summary_text(findings).splitlines() == [
-        "plant.csv: Found 1 cluster in 4 rows and 2 columns. It holds 2 rows (50%).",
+def test_the_first_lines_say_which_cluster_churns_and_how_far_to_trust_it():
+    lines = summary_text(customers()).splitlines()
+    assert lines[:7] == [
+        "plant.csv: Found 3 clusters in 3,000 rows and 4 columns. They hold 2,850 rows (95%).",
+        "churn = Yes is highest in cluster 1 (Month-to-month): 60.0%, against 35.0% overall. "
+        "It is lowest in cluster 2 (high tenure): 10.0%.",
         "",
-        "Cluster 0: 2 rows, 50%, in 2 columns",
-        "  pressure  3.10 to 3.40  against 1.0 to 9.8 overall",
-        "  gear      5             against 2 to 7 overall",
-        "",
-        "Missing values: 1 in gear.",
+        "Cluster 1: Month-to-month",
+        "  1,500 rows, 50%. Stands apart, stable.",
+        "  churn = Yes                60.0%  against 35.0% overall",
+        "  contract = Month-to-month   100%  against 50% overall",
     ]
+    assert (
+        "  600 rows, 20%. A cut, unstable. It also fits 2,400 rows counted under other clusters."
+        in lines
+    )
+    assert not any("noise" in line for line in lines)
 
 
-def test_the_most_telling_columns_come_first():
-    values = np.random.default_rng(0).random((1000, 4))
-    values[:100, 1] *= 0.5
-    values[:100, 2] = 0.5 + values[:100, 2] / 100  # in the middle, where the mean says nothing
-    values[300:, 3] = np.nan
-    findings = findings_of(values, list("abcd"), [(np.arange(100), [0, 1, 2, 3])])
-    told = traits_of(findings, findings.top[0])
-    assert [trait.name for trait in told] == list("cdba")
-    assert told[1].overall.endswith("in the 30% of all rows that have it")
-
-
-def test_a_range_that_few_members_stretch_also_says_where_most_are():
-    values = np.array([[0], *[[40], [42]] * 20, [100], [70]], float)
-    text = summary_text(findings_of(values, ["x"], [(np.arange(42), [0])]))
-    assert "x  0 to 100 (mostly 40 to 42)  against 0 to 100 overall" in text
+def test_the_most_telling_columns_are_chosen_among_all():
+    values = np.random.default_rng(0).random((400, 1200))
+    values[:100, 601] *= 0.5
+    values[:100, 1199] = 0.5 + values[:100, 1199] / 100  # in the middle, where a mean says nothing
+    [portrait] = findings_of(pd.DataFrame(values).add_prefix("c"), [0] * 100 + [-1] * 300).portraits
+    assert [trait.figure.name for trait in portrait.traits[:2]] == ["c1199", "c601"]
 
 
 @pytest.mark.parametrize(
-    ("members", "others", "said"),
+    ("members", "others", "name", "said"),
     [
-        ([1] * 18 + [0] * 2, [0] * 80, "is 1 for 90% against 18% overall"),
-        ([0] * 20, [1] * 80, "is 0 for all against 20% overall"),
-        ([1, 1, 1, 0] * 300, [0] * 1200, "is 1 for about 75% against about 45% overall"),
-        ([1, 2, 5, 0] * 5, [0] * 80, "0 to 5, above 0 for 75% against 15% overall"),
-        (
-            [1, 2, 3, 9] * 5,
-            [7, 8] * 40,
-            "1 to 9 (middle half 1 to 3) against 1 to 9 (7 to 8) overall",
-        ),
+        ([1] * 8 + [0] * 12, [0] * 80, "often x", "x = 1  40%  against 8% overall"),
+        ([0] * 20, [1] * 80, "no x", "x = 1  0%  against 80% overall"),
+        ([5, 9, 0, 0, 0] * 4, [0] * 80, "often x", "x is not 0  40%  against 8% overall"),
+        ([900, 1200, 9e9] * 2, range(94), "very high x", "x  1,200  against 49.5 overall"),
+        ([1990, 1991] * 10, range(1950, 2030), "x near 1990", "x  1990  against 1990 overall"),
     ],
 )
-def test_where_ranges_say_nothing_shares_do(members, others, said):
-    values = np.array(members + others, float)[:, None]
-    findings = findings_of(values, ["x"], [(np.arange(len(members)), [0])])
-    (trait,) = traits_of(findings, findings.top[0])
-    assert f"{trait.inside} against {trait.overall}" == said
+def test_a_column_is_told_by_what_is_typical(members, others, name, said):
+    frame = pd.DataFrame({"x": [*members, *others]})
+    lines = summary_text(findings_of(frame, [0] * len(members) + [-1] * len(others))).splitlines()
+    assert (lines[2], lines[4]) == (f"Cluster 0: {name}", f"  {said}")
+
+
+def test_no_two_clusters_share_a_name():
+    findings = findings_of(
+        pd.DataFrame({"x": np.repeat([1, 2, 3, 3, 90], [3, 3, 3, 3, 200])}),
+        np.repeat(range(5), [3, 3, 3, 3, 200]),
+    )
+    assert len({portrait.name for portrait in findings.portraits}) == 5
 
 
 def test_columns_left_out_for_one_reason_share_a_line():
     skipped = {"a": "constant (0)", "b": "text (such as 'x')", "c": "constant (1)"}
-    lines = summary_text(planted(NAMES, [], skipped=skipped)).splitlines()
+    lines = summary_text(planted(3, 0, skipped=skipped)).splitlines()
     assert lines[-2:] == ["  a (0) and c (1): constant", "  b: text (such as 'x')"]
 
 
-def test_many_wide_clusters_stay_short():
-    text = summary_text(planted(NAMES, [60] * 12, cluster_count=5000))
+def test_many_clusters_stay_short():
+    text = summary_text(planted(8, 149, rows=1500))
     assert len(text.splitlines()) < 70
-    assert "41 more" in text and "4,990 more clusters" in text
+    assert "And 137 more clusters (1,370 rows, 91%)" in text
 
 
 def test_what_was_left_out_noted_and_scored_is_said_without_control_characters():
@@ -87,35 +85,43 @@ def test_what_was_left_out_noted_and_scored_is_said_without_control_characters()
 
 
 @pytest.mark.parametrize(
-    ("search", "advice"),
-    [("concise", "--min-size"), ("exhaustive", "Raise --eps"), ("sparse", "--clusters")],
+    ("run", "said", "unsaid"),
+    [
+        ({"suggested_clusters": 4}, ["one population", "--clusters 4"], ["--eps", "--min-size"]),
+        ({"suggested_clusters": 4, "command": None}, ["clusters=4"], ["--"]),
+        ({"given": {"min_size"}}, ["Leave out --min-size"], ["one population", "--eps"]),
+        ({"search": "exhaustive", "given": {"eps"}}, ["Raise --eps"], ["--min-size", "blank"]),
+        (
+            {"search": "subspace", "given": {"eps"}, "missing": {"c1": 900}},
+            ["out c1"],
+            ["--search"],
+        ),
+    ],
 )
-def test_an_empty_result_says_what_to_try(search, advice):
-    text = summary_text(replace(planted(NAMES, []), search=search))
-    assert "No cluster was found in 2,000 rows and 70 columns" in text and advice in text
+def test_the_advice_for_an_empty_result_fits_the_run(run, said, unsaid):
+    findings = planted(3, 0)
+    text = summary_text(replace(findings, run=replace(findings.run, **run)))
+    assert "No cluster was found in 2,000 rows and 3 columns" in text
+    assert all(words in text for words in said) and not any(words in text for words in unsaid)
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "shown"),
+    ("value", "spread", "shown"),
     [
-        (5_000_000.1, 5_000_000.2, "5,000,000.10 to 5,000,000.20"),
-        (1990, 2024, "1990 to 2024"),
-        (-0.001, 9.8, "0.0 to 9.8"),
-        (0, 2.5e-9, "0 to 2.5e-09"),
-        (-0.0, 0.0, "0"),
-        (1234.567, 1234.567, "1234.567"),
-        (np.nan, np.nan, "no values"),
+        (5_000_000.123, 0.5, "5,000,000.12"),
+        (873.4, 900, "873"),
+        (2.5e-9, 1, "2.5e-09"),
+        (-0.0, 1, "0"),
     ],
 )
-def test_ranges_keep_the_digits_that_matter(low, high, shown):
-    assert span(low, high) == shown
+def test_numbers_keep_the_digits_that_matter(value, spread, shown):
+    assert number(value, spread) == shown
 
 
-@given(FINITE, FINITE)
-def test_any_range_reads_back_close_to_its_ends(a, b):
-    low, high = sorted((a / 2, b / 2))
-    ends = [float(end.replace(",", "")) for end in span(low, high).split(" to ")]
-    assert (ends[0], ends[-1]) == pytest.approx((low, high), rel=1e-14, abs=high / 9 - low / 9)
+@given(FINITE, FINITE, st.floats(0))
+def test_rounding_keeps_the_order_of_values(a, b, spread):
+    low, high = (float(number(v, spread).replace(",", "")) for v in sorted((a / 2, b / 2)))
+    assert low <= high and high == pytest.approx(max(a, b) / 2, rel=0.01)
 
 
 def test_shares_lists_and_plain_text():

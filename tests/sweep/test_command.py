@@ -15,7 +15,7 @@ from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.samples import draw_pool
 from sspc_spark.reading.reading import read_table
 from sspc_spark.reading.truth import TrueCluster
-from tests.browser import rendered
+from tests.browser import chromium, opened
 
 NAMES = list("abcde")
 COLUMNS = [[0, 1], [1, 2, 3], [3, 4]]
@@ -244,7 +244,6 @@ def test_a_dry_run_writes_nothing(sweep, tmp_path):
 @pytest.mark.deployment
 def test_the_page_draws(sweep, tmp_path):
     sweep(*EXHAUSTIVE, *GRID, "--exclude", "e", "--missing", "<b>x</b>")
-    page = rendered(tmp_path / "out/report.html")
-    assert 'data-charts="drawn"' in page
-    assert page.count('class="chart ') == 3
-    assert "&lt;b&gt;x" in page
+    with chromium() as browser, opened(browser, tmp_path / "out/report.html") as page:
+        assert page.locator(".js-plotly-plot").count() == 3
+        assert "<b>x</b>" in page.inner_text("main")

@@ -1,0 +1,1 @@
+"""What any clustering looks like to people: its profiles, and rules that approximate it."""

@@ -1,0 +1,100 @@
+"""Profiles, stability and SQL through the command and both estimators."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sspc_spark import SubspaceClustering
+from tests.description.test_rules import on_duckdb
+
+NAMED = ["--subspace", "x,y", "--eps", 1, "--tau", 8, "--scale", "none"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """Two clear groups, nine rows that are dense only all together, and scattered ones."""
+    random = np.random.default_rng(0)
+    group = np.repeat([0, 1, 2, 3], [300, 200, 9, 40])
+    points = np.array([[0, 0], [10, 10], [0, 20], [50, 50]])[group]
+    points = points + random.uniform(-1, 1, points.shape) * np.array([1, 1, 0.3, 30])[group, None]
+    churn = np.where(random.random(len(group)) < 0.1 + 0.5 * (group == 1), "Yes", "No")
+    columns = {
+        "z": random.random(len(group)),
+        "churn": churn,
+        "spend": 100.0 * group + random.random(len(group)),
+    }
+    return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], **columns}).round(3)
+
+
+def stored(run, name, *order):
+    return pd.read_parquet(run / name).sort_values(list(order), ignore_index=True)
+
+
+def cluster(sspc, frame, run, *more):
+    frame.to_csv(run.parent / "t.csv", index=False)
+    outcomes = "--label", "churn", "--describe", "spend", "--stability", 4
+    status, said, error = sspc(
+        "cluster", run.parent / "t.csv", "--output", run, *NAMED, *outcomes, *more
+    )
+    assert status == 0, error
+    return said
+
+
+def test_a_run_stores_what_its_labels_bear_out(sspc, frame, tmp_path):
+    said = cluster(sspc, frame, run := tmp_path / "run")
+    labels, clusters = stored(run, "labels", "id").cluster, stored(run, "clusters", "cluster")
+    rates = (frame.churn == "Yes").groupby(labels).mean()
+    assert f"{rates[1]:.1%}, against {(frame.churn == 'Yes').mean():.1%} overall" in said
+    profiles = stored(run, "profiles", "cluster")
+    churn = profiles.query("column == 'churn' and value == 'Yes'")
+    assert churn.share.tolist() == rates[[0, 1, 2]].tolist()
+    for name in "x", "z", "spend":
+        own = profiles[profiles.column == name]
+        assert own["median"].tolist() == pytest.approx(
+            frame[name].groupby(labels).median()[[0, 1, 2]]
+        )
+        assert own.overall_mean.tolist() == pytest.approx([frame[name].mean()] * 3)
+    assert clusters.name.nunique() == 3 and clusters.primary_size.tolist() == [300, 200, 9]
+    assert clusters.stability[:2].min() > 0.95 and clusters.stability[2] < 0.6
+    assert "Unstable" in said
+    status, sql, _ = sspc("sql", run)
+    counts = json.loads((run / "run.json").read_text())["counts"]
+    assert status == 0 and (on_duckdb(frame, sql) == labels).sum() == counts[
+        "rows_agreeing_with_sql"
+    ] == len(frame)
+    assert '"x"' in sspc("sql", run, "--dialect", "postgres")[1]
+
+
+def test_the_partitioned_plan_describes_alike(sspc, spark, frame, tmp_path):
+    plans = "local", "partitioned"
+    for plan in plans:
+        cluster(sspc, frame, tmp_path / plan, "--plan", plan)
+    for name, order in ("clusters", ["cluster"]), ("profiles", ["cluster", "column", "value"]):
+        pd.testing.assert_frame_equal(*(stored(tmp_path / plan, name, *order) for plan in plans))
+
+
+def test_the_estimator_says_what_the_command_does(sspc, frame, tmp_path):
+    cluster(sspc, frame, run := tmp_path / "run")
+    model = SubspaceClustering(
+        subspaces=[["x", "y"]], eps=1, tau=8, scale="none", describe=["churn", "spend"], stability=4
+    )
+    assert "iframe" not in model._repr_html_()
+    model = pickle.loads(pickle.dumps(model.fit(frame)))
+    summary, clusters = model.summary(), stored(run, "clusters", "cluster")
+    for name in "name", "primary_size", "stability", "rule", "rule_recall":
+        assert summary[name].tolist() == clusters[name].tolist()
+    assert summary["churn = Yes"][1] == (frame.churn[model.labels_ == 1] == "Yes").mean()
+    pd.testing.assert_frame_equal(model.profiles(), pd.read_parquet(run / "profiles"))
+    assert model.to_sql("duckdb") + "\n" == sspc("sql", run, "--dialect", "duckdb")[1]
+    assert (model.predict(frame[["x", "y", "z"]]) == model.labels_).all()
+    model.save_report(tmp_path / "report.html")
+    assert summary.name[0] in (tmp_path / "report.html").read_text()
+    assert model._repr_mimebundle_()["text/html"].startswith("<iframe")
+
+
+def test_a_model_without_clusters_has_an_empty_summary(frame):
+    model = SubspaceClustering(subspaces=[["x"]], eps=1e-9, tau=99, stability=2).fit(frame)
+    assert model.summary().empty and model.profiles().empty and model.to_sql() == "-1"
