@@ -116,7 +116,7 @@ class _BoxSearch:
                 else 0
             )
             condition = Threshold(column, not passed[0], float(cut), or_blank)
-        return gain, _Test(condition, condition.holds(self._values))
+        return gain, _Test(condition, condition.holds(self._values[:, column]))
 
     def _grown(self, gains: np.ndarray, room: int, care: float) -> _Box:
         """Losses are scaled down to equal the gains, or the best first step would keep no row."""
@@ -153,7 +153,7 @@ class _BoxSearch:
                 if isinstance(condition, Threshold):
                     inside = left * self._inside(box[:at] + box[at + 1 :])
                     moved = _moved(condition, self._values[:, condition.column], inside)
-                    box[at] = _Test(moved, moved.holds(self._values))
+                    box[at] = _Test(moved, moved.holds(self._values[:, moved.column]))
         return boxes
 
 

@@ -1,7 +1,8 @@
 """Rules that approximate clusters: for each, a few alternatives of a few conditions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
@@ -13,8 +14,8 @@ class Threshold:
     value: float
     or_blank: bool
 
-    def holds(self, values: np.ndarray) -> np.ndarray:
-        own = values[:, self.column]
+    def holds(self, own: np.ndarray) -> np.ndarray:
+        """For each of the column's values."""
         passed = own > self.value if self.above else own <= self.value
         return passed | np.isnan(own) if self.or_blank else passed
 
@@ -25,8 +26,8 @@ class OneOf:
     codes: tuple[int, ...]  # of categories
     or_blank: bool
 
-    def holds(self, values: np.ndarray) -> np.ndarray:
-        own = values[:, self.column]
+    def holds(self, own: np.ndarray) -> np.ndarray:
+        """For each of the column's values."""
         blank = np.isnan(own) & self.or_blank
         return reduce(np.logical_or, (own == code for code in self.codes), blank)
 
@@ -35,14 +36,10 @@ Condition = Threshold | OneOf
 Rule = list[list[Condition]]  # met by a row that meets every condition of any one list
 
 
-def meets(rule: Rule, values: np.ndarray) -> np.ndarray:
-    met = np.zeros(len(values), bool)
+def _meets(rule: Rule, column: Callable[[int], np.ndarray], rows: int) -> np.ndarray:
+    met = np.zeros(rows, bool)
     for conditions in rule:
-        first, *others = conditions
-        rows = np.flatnonzero(first.holds(values))
-        for condition in others:
-            rows = rows[condition.holds(values)[rows]]
-        met[rows] = True
+        met |= reduce(np.logical_and, (one.holds(column(one.column)) for one in conditions))
     return met
 
 
@@ -58,8 +55,9 @@ class DecisionList:
         """3 × groups: the rows that meet its rule, its own among them, and its own that it gets."""
         counts = np.zeros((3, len(self.rules) + 1), np.int64)
         decided = np.full(len(values), self.default)
+        column = cache(lambda at: np.ascontiguousarray(values[:, at]))
         for group in reversed(self.order):
-            met = meets(self.rules[group], values)
+            met = _meets(self.rules[group], column, len(values))
             counts[:2, group] = np.count_nonzero(met), np.count_nonzero(groups[met] == group)
             decided[met] = group
         counts[2] = np.bincount(groups[decided == groups], minlength=counts.shape[1])

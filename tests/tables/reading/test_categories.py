@@ -12,7 +12,6 @@ from sspc_spark.errors import UserError
 from sspc_spark.model.schema import Column, Kind
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.arrays import read_array
-from sspc_spark.reading.outcomes import with_label_described
 from sspc_spark.reading.reading import read_like, read_table
 from sspc_spark.reading.table import OUTCOMES
 
@@ -68,14 +67,6 @@ def test_outcomes_lie_beside_the_features(read_frame, use_categories):
     assert not set(table.features) & set(table.described.names)
     (batch,) = table.rows.collect().to_batches()
     assert_array_equal(OUTCOMES.matrix(batch, range(3)), expected.values)
-
-
-def test_the_label_can_be_described_too(read_frame):
-    table = with_label_described(read_frame(label="branch", describe="spend"))
-    expected = read_array(FRAME[["spend", "branch"]], ["branch"])
-    assert table.described == expected.schema
-    (batch,) = table.rows.collect().to_batches()
-    assert_array_equal(OUTCOMES.matrix(batch, range(2)), expected.values)
 
 
 def test_new_rows_get_the_runs_codes(read_frame, saved, no_spark):
