@@ -1,10 +1,10 @@
 """Rows that each hold a few of many items, passed over in sparse blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -80,7 +80,12 @@ def draw_rows(source: ItemSource, share: float, seed: int) -> ItemBlock:
     blocks = source.fold(drawn, list.__add__)
     keys = np.concatenate([block.keys for block in blocks])
     order = np.argsort(keys)
-    return ItemBlock(keys[order], sparse.vstack([block.amounts for block in blocks], "csr")[order])
+    return ItemBlock(keys[order], stacked([block.amounts for block in blocks])[order])
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Arrays one below another: all dense, or all CSR."""
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
 def holders(amounts: sparse.csr_array) -> np.ndarray:

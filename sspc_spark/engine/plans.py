@@ -68,6 +68,8 @@ def check_broadcast(engine: SparkEngine, table: Table) -> None:
 
 
 def _table_bytes(table: Table, needs_every_column: bool) -> int:
+    if table.reading.get("weighed") and isinstance(table.layout, ItemLayout):
+        return 8 * (table.layout.lines + 3 * table.count)  # the concise search keeps the lists
     is_sparse = isinstance(table.layout, ItemLayout) and not needs_every_column
     width = min(table.width, _ITEMS_MADE_DENSE) if is_sparse else table.width
     return 8 * table.count * (width + 2)  # with the keys and ids

@@ -74,7 +74,7 @@ class Presentation:
         names = schema.names
         recurrence: list[float | None] = []
         if repeats := ClusterOptions(stability=self.stability).stability:
-            labelled = LabelledArray(values, labels)
+            labelled = LabelledArray(values, labels, dense=not schema.of_items)
             recurrence = stabilities(labelled, schema, options, repeats, ThreadSpread())
         facts = {
             number: ClusterFacts(

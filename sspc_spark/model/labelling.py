@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from sspc_spark.compute.items import BLOCK_ROWS
 from sspc_spark.compute.source import block_rows
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.errors import UserError
@@ -48,6 +50,11 @@ class Labeller(ABC):
     def used(self) -> list[int]:
         """The features that it reads."""
         return used_columns(self.subspaces)
+
+    @property
+    def reads_items(self) -> bool:
+        """Whether it takes a CSR array of all the items' amounts in place of a dense one."""
+        return False
 
     @property
     def core_subspaces(self) -> list[Subspace]:
@@ -101,13 +108,13 @@ def by_blocks(
     work: Callable[[int, np.ndarray], object], values: np.ndarray, used: list[int]
 ) -> list:
     """`work(first row, rows × used)` on each block of an array of all features, on threads."""
-    step = block_rows(len(used))
+    step = BLOCK_ROWS if sparse.issparse(values) else block_rows(len(used))
 
     def from_row(start: int) -> object:
         block = values[start : start + step]
         return work(start, block if len(used) == values.shape[1] else block.take(used, axis=1))
 
-    return thread_map(from_row, range(0, len(values), step))
+    return thread_map(from_row, range(0, values.shape[0], step))
 
 
 def label_array(

@@ -1,6 +1,6 @@
 """What each feature is. The reader decides it once, and every later step reads it here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
@@ -28,6 +28,12 @@ class Column:
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
+    is_network: bool = field(default=False, compare=False)  # its items are the rows themselves
+
+    @property
+    def of_items(self) -> bool:
+        """Items never share a table with columns of another kind."""
+        return bool(self.columns) and self.columns[0].kind == Kind.ITEM
 
     @property
     def names(self) -> list[str]:

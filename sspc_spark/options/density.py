@@ -28,6 +28,9 @@ class DensityOptions(Options):
     min_size: Amount | None = option(
         None, "the fewest cores in a cluster (default: 1%, or 1 with --subspace)", amount
     )
+    clusters: int | None = option(
+        None, "concise: find this many clusters, and label every row", whole_number(1), metavar="K"
+    )
     scale: str = option(
         "robust", "how columns are scaled", one_of("robust", "range", "normal", "none")
     )

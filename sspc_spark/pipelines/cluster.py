@@ -52,7 +52,7 @@ def read_input(context: Context, job: ClusterJob, on_spark: bool = False) -> Ite
             use_categories=search.takes_categories,
         )
     try:
-        search.check(table.schema, job.density)
+        search_for(job.density, table.schema).check(table.schema, job.density)
         with table.unchanged():
             yield table
     finally:

@@ -34,12 +34,18 @@ class _Reader:
     features: Sequence[int]
     described: Sequence[int] = ()
     classes: tuple[str, ...] = ()  # of the label, which is then the first outcome
+    reads_items: bool = False  # blocks are then CSR arrays of all amounts, with no outcome
 
     def fields(self) -> list[str]:
         outcomes = [LABEL] * bool(self.classes) + OUTCOMES.fields(self.described)
         return [KEY, PRIMARY, *self.layout.fields(self.features), *outcomes]
 
     def block(self, batch: pa.RecordBatch) -> LabelledBlock:
+        if self.reads_items:
+            layout: Any = self.layout
+            return LabelledBlock(
+                batch[KEY].to_numpy(), layout.amounts(batch), batch[PRIMARY].to_numpy()
+            )
         width = len(self.features) + bool(self.classes) + len(self.described)
         parts = [self.layout.matrix(batch, self.features) if len(batch) else np.empty((0, width))]
         if len(batch) and self.classes:
@@ -61,7 +67,9 @@ class LabelledRows:
     @classmethod
     def of(cls, table: Table, clustering: Clustering) -> Self:
         """With every feature and no outcome."""
-        reader = _Reader(table.layout, range(table.width))
+        reader = _Reader(
+            table.layout, range(table.width), reads_items=clustering.definitions.reads_items
+        )
         return cls(clustering.rows, table.count, table.schema, Schema(()), reader)
 
     def to_describe(self, table: Table, sizes: np.ndarray) -> Self:
@@ -104,7 +112,7 @@ def _summarised(
 ) -> Summary:
     if choose:
         batch = batch.filter(choose(batch[KEY].to_numpy(), batch[PRIMARY].to_numpy()))
-    pieces = slices(batch, len(reader.features)) or [batch]
+    pieces = slices(batch, 1 if reader.reads_items else len(reader.features)) or [batch]
     return reduce(merge, (summarise(reader.block(piece)) for piece in pieces))
 
 

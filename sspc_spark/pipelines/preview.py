@@ -18,7 +18,8 @@ def preview(context: Context, job: ClusterJob) -> Preview:
             notes += [reason] if reason else []
         with context.stage("Predicting the cost"):
             scaled = scaling_of(table, job.density.scale).over(table)
-            seconds = search_for(job.density).forecast(scaled, table.schema, job.density, slots)
+            search = search_for(job.density, table.schema)
+            seconds = search.forecast(scaled, table.schema, job.density, slots)
     return Preview(
         rows=table.count,
         features=table.features,

@@ -13,6 +13,7 @@ from sspc_spark.engine.rows import GetSpark
 from sspc_spark.engine.spark import SparkEngine, spark_engine
 from sspc_spark.model.scaling import Scaling, fit_scaling
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.reading.items import item_source
 from sspc_spark.reading.table import ItemLayout, Table
 from sspc_spark.runs.clustering import Clustering, clustered
 from sspc_spark.runs.cores import cores_table
@@ -20,7 +21,7 @@ from sspc_spark.runs.model import Model
 from sspc_spark.search.array_plan import ArrayPlan
 from sspc_spark.search.interface import Problem, Result
 from sspc_spark.search.plan import Plan
-from sspc_spark.search.registry import search_for
+from sspc_spark.search.registry import search_for, takes_amounts
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def fitting(
     """
     with ExitStack() as stack:
         plan: Plan
-        if plan_name == "partitioned":
+        items = item_source(table) if takes_amounts(options, table.schema) else None
+        if plan_name == "partitioned" and not items:  # items need only passes over the rows
             from sspc_spark.engine.partitioned.plan import PartitionedPlan  # imports pyspark
 
             assert isinstance(engine, SparkEngine)
@@ -77,7 +79,9 @@ def fitting(
         else:
             plan = ArrayPlan(scaling.over(table), options.metric, engine)
         with closing(engine), engine.deadline(options.time_budget):
-            result = search_for(options).run(Problem(table, table.schema, scaling, plan), options)
+            result = search_for(options, table.schema).run(
+                Problem(table, table.schema, scaling, plan, items), options
+            )
         with labelled_fit(table, result, options.metric) as fit:
             yield replace(fit, work=plan.work)
 

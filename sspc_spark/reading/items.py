@@ -54,14 +54,19 @@ def item_source(table: Table) -> TableItems:
     return TableItems(table.rows, layout, table.count, layout.lines, layout.is_network)
 
 
+def item_slices(batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+    return [batch.slice(start, BLOCK_ROWS) for start in range(0, len(batch), BLOCK_ROWS)]
+
+
 def _summarise(
     layout: ItemLayout,
     summarise: Callable[[ItemBlock], Summary],
     merge: Callable[[Summary, Summary], Summary],
     batch: pa.RecordBatch,
 ) -> Summary:
-    pieces = (batch.slice(start, BLOCK_ROWS) for start in range(0, len(batch), BLOCK_ROWS))
-    blocks = (ItemBlock(piece[KEY].to_numpy(), layout.amounts(piece)) for piece in pieces)
+    blocks = (
+        ItemBlock(piece[KEY].to_numpy(), layout.amounts(piece)) for piece in item_slices(batch)
+    )
     return reduce(merge, map(summarise, blocks))
 
 

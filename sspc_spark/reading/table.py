@@ -121,7 +121,8 @@ class Table:
     def schema(self) -> Schema:
         kind = Kind.NUMBER if isinstance(self.layout, ColumnLayout) else Kind.ITEM
         coded = {name: Column(name, Kind.CATEGORY, own) for name, own in self.categories.items()}
-        return Schema(tuple(coded.get(name) or Column(name, kind) for name in self.features))
+        columns = tuple(coded.get(name) or Column(name, kind) for name in self.features)
+        return Schema(columns, isinstance(self.layout, ItemLayout) and self.layout.is_network)
 
     @property
     def width(self) -> int:

@@ -17,6 +17,7 @@ from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.cores import used_columns
 from sspc_spark.model.labelling import Labeller
 from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, memberships_of
+from sspc_spark.reading.items import item_slices
 from sspc_spark.reading.table import ID, KEY, LABEL, OUTCOMES, Layout, Table, slices
 
 # Parallel lists, by rank: a row's clusters, their subspaces, and whether it is a core of each.
@@ -55,6 +56,7 @@ class Definitions:
     layout: Layout
     subspaces: list[Subspace]
     used: list[int]  # the features that the batch holds
+    reads_items: bool = False  # values are then a CSR array of amounts
 
     def places(self, subspace: int) -> np.ndarray:
         """Where a subspace's columns are among `used`."""
@@ -95,14 +97,15 @@ def clustered_by(table: Table, labeller: Labeller, reach: Reach, whole: bool) ->
 def verdict_of(labeller: Labeller, values: np.ndarray, reached: Memberships) -> list[pa.Array]:
     """The fields of VERDICT for rows × the labeller's used columns."""
     primary, memberships, confidence = labeller.label(values, reached)
-    status, left_out = np.zeros(len(values), np.int8), np.flatnonzero(primary < 0)
-    held = np.searchsorted(labeller.used, used_columns(labeller.subspaces))
-    status[left_out] = 1 + np.isnan(values[np.ix_(left_out, held)]).any(axis=1)
+    status, left_out = (primary < 0).astype(np.int8), np.flatnonzero(primary < 0)
+    if not labeller.reads_items:  # an item is never missing
+        held = np.searchsorted(labeller.used, used_columns(labeller.subspaces))
+        status[left_out] += np.isnan(values[np.ix_(left_out, held)]).any(axis=1)
     if confidence is None:
-        sure = [pa.nulls(len(values), field.type) for field in CONFIDENCE]
+        sure = [pa.nulls(len(primary), field.type) for field in CONFIDENCE]
     else:
         sure = [pa.array(part, mask=~(part >= 0)) for part in confidence]
-    fields = [*lists_by_row(len(values), *memberships), pa.array(primary), pa.array(status), *sure]
+    fields = [*lists_by_row(len(primary), *memberships), pa.array(primary), pa.array(status), *sure]
     return [values.cast(field.type) for values, field in zip(fields, VERDICT, strict=True)]
 
 
@@ -127,16 +130,19 @@ def _needed(table: Table, labeller: Labeller, whole: bool) -> tuple[Rows, Defini
         else table.layout.fields(labeller.used)
     )
     rows = table.rows.select([KEY, ID, *fields])
-    return rows, Definitions(table.layout, labeller.subspaces, labeller.used)
+    return rows, Definitions(table.layout, labeller.subspaces, labeller.used, labeller.reads_items)
 
 
 def _by_slice(
     definitions: Definitions, transform: Callable[..., pa.RecordBatch], batch: pa.RecordBatch
 ) -> pa.RecordBatch:
-    pieces = [
-        transform(definitions, piece, definitions.layout.matrix(piece, definitions.used))
-        for piece in slices(batch, len(definitions.used))
-    ]
+    layout: Any = definitions.layout
+    if definitions.reads_items:
+        blocks = ((piece, layout.amounts(piece)) for piece in item_slices(batch))
+    else:
+        used = definitions.used
+        blocks = ((piece, layout.matrix(piece, used)) for piece in slices(batch, len(used)))
+    pieces = [transform(definitions, *block) for block in blocks]
     return pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
 
 

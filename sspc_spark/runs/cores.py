@@ -29,11 +29,15 @@ PIECE_ENTRIES = 10_000_000
 
 
 def cores_table(clustering: Clustering, labeller: Labeller) -> Rows:
+    if labeller.reads_items:
+        return LocalRows(CORES.empty_table())
     return clustering.map(partial(_of_batch, labeller.scaling, labeller.core_subspaces), CORES)
 
 
 def cores_of_array(labeller: Labeller, memberships: Memberships, values: np.ndarray) -> Rows:
     """`values` holds all features."""
+    if labeller.reads_items:
+        return LocalRows(CORES.empty_table())
     every = list(range(values.shape[1]))
     batch = _as_lists(labeller.scaling, labeller.core_subspaces, memberships, values, every)
     return LocalRows(pa.table(batch))

@@ -72,7 +72,11 @@ def _parts(definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray) 
     for number, entries in groups(subspace):
         entries = entries[np.argsort(cluster[entries], kind="stable")]
         starts = np.flatnonzero(np.diff(cluster[entries], prepend=-1))
-        points = values[np.ix_(row[entries], definitions.places(number))]
+        if definitions.reads_items:
+            held: Any = values[row[entries]][:, definitions.subspaces[number].columns]
+            points = held.toarray()
+        else:
+            points = values[np.ix_(row[entries], definitions.places(number))]
         part = np.broadcast_arrays(
             cluster[entries[starts], None],
             number,

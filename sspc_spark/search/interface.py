@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from sspc_spark.compute.items import ItemSource, MatrixSource
 from sspc_spark.compute.source import ArraySource, Source
 from sspc_spark.compute.threads import Spread
 from sspc_spark.model.clusters import Cluster
@@ -26,14 +28,18 @@ class Problem(NamedTuple):
     schema: Schema
     scaling: Scaling
     plan: Plan  # over the same rows, scaled
+    items: ItemSource | None = None  # the same rows, if the columns are items
 
 
 def array_problem(
     values: np.ndarray, schema: Schema, options: DensityOptions, spread: Spread
 ) -> Problem:
+    """For the concise search, items come as a CSR array of amounts."""
     source = ArraySource(values)
-    scaling = fit_scaling(source, options.scale)
-    return Problem(source, schema, scaling, ArrayPlan(scaling.over(source), options.metric, spread))
+    items = MatrixSource(values, schema.is_network) if sparse.issparse(values) else None
+    scaling = fit_scaling(source, "none" if items else options.scale)
+    plan = ArrayPlan(scaling.over(source), options.metric, spread)
+    return Problem(source, schema, scaling, plan, items)
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Result:
     def label(self, values: np.ndarray) -> Labels:
         """For the array that was searched."""
         reached = memberships_of(self.members, self.labeller.subspaces)
-        return label_array(self.labeller, values, lambda at, rows: reached.slice(at, len(rows)))
+        return label_array(self.labeller, values, lambda at, rows: reached.slice(at, rows.shape[0]))
 
     def clusters(self, labels: Labels) -> list[Cluster]:
         """With the rows that `label` gave them."""

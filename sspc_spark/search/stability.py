@@ -13,10 +13,11 @@ from sspc_spark.model.description.labelled import Labelled, LabelledBlock, chose
 from sspc_spark.model.schema import Schema
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.interface import array_problem
-from sspc_spark.search.registry import search_for
+from sspc_spark.search.registry import search_for, takes_amounts
 from sspc_spark.search.thinning import shrunk
 
 _POOL_ROWS, _POOL_CELLS = 40_000, 20_000_000  # of a larger table, a sample is halved
+_POOL_ROWS_OF_ITEMS = 10_000  # such rows cost several times as much to search
 _FEWEST_POOLED = 60  # of a cluster's rows; half as many say little of a cluster of thousands
 
 
@@ -39,7 +40,9 @@ def stabilities(
 
     None for a cluster with too few rows among those searched again.
     """
-    share = min(_POOL_ROWS, _POOL_CELLS // len(schema.columns)) / labelled.count
+    is_sparse = takes_amounts(options, schema)
+    most = _POOL_ROWS_OF_ITEMS if is_sparse else min(_POOL_ROWS, _POOL_CELLS // len(schema.columns))
+    share = most / labelled.count
     pool = chosen_rows(labelled, partial(_is_pooled, share, options.seed))
     pooled = np.bincount(pool.labels + 1)[1:]
     if not len(pooled) or len(pool.keys) < 2:
@@ -62,7 +65,7 @@ def _repeat(trial: _Trial, number: int) -> np.ndarray:
     options = shrunk(trial.options, trial.table_rows, len(half))
     try:
         problem = array_problem(values[half], trial.schema, options, ThreadSpread())
-        again = search_for(options).run(problem, options).label(values[half]).primary
+        again = search_for(options, trial.schema).run(problem, options).label(values[half]).primary
     except BudgetError:
         raise
     except UserError:  # such as fewer rows than clusters

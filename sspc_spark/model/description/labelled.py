@@ -6,7 +6,9 @@ from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from scipy import sparse
 
+from sspc_spark.compute.items import BLOCK_ROWS, stacked
 from sspc_spark.compute.source import block_rows
 from sspc_spark.compute.threads import thread_map
 
@@ -39,6 +41,7 @@ class Labelled(Protocol):
 class LabelledArray:
     values: Any  # an array, or a sparse one
     labels: np.ndarray
+    dense: bool = True  # whether the blocks of a sparse array are made dense
 
     @property
     def count(self) -> int:
@@ -50,13 +53,14 @@ class LabelledArray:
         merge: Callable[[Summary, Summary], Summary],
         choose: Choice | None = None,
     ) -> Summary:
-        step = block_rows(self.values.shape[1])
+        densify = self.dense and sparse.issparse(self.values)
+        step = block_rows(self.values.shape[1]) if self.dense else BLOCK_ROWS
 
         def summarise_from(start: int) -> Summary:
             keys = np.arange(start, min(start + step, self.count))
             keys = keys[choose(keys, self.labels[keys])] if choose else keys
             values = self.values[keys] if choose else self.values[start : start + step]
-            values = values if isinstance(values, np.ndarray) else values.toarray()
+            values = values.toarray() if densify else values
             return summarise(LabelledBlock(keys, values, self.labels[keys]))
 
         return reduce(merge, thread_map(summarise_from, range(0, self.count, step)))
@@ -65,6 +69,6 @@ class LabelledArray:
 def chosen_rows(labelled: Labelled, choose: Choice) -> LabelledBlock:
     """Bring them here, in key order."""
     blocks = labelled.fold(lambda block: [block], list.__add__, choose)
-    keys, values, labels = map(np.concatenate, zip(*blocks, strict=True))
+    keys, values, labels = map(stacked, zip(*blocks, strict=True))
     order = slice(None) if np.all(keys[1:] > keys[:-1]) else np.argsort(keys)
     return LabelledBlock(keys[order], values[order], labels[order])

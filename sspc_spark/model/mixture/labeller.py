@@ -29,6 +29,10 @@ class MixtureLabeller(Labeller):
         """All features: a row may be an outlier in any."""
         return list(range(len(self.schema.columns)))
 
+    @property
+    def reads_items(self) -> bool:
+        return self.schema.of_items
+
     @cached_property
     def core_subspaces(self) -> list[Subspace]:
         categories = set(self.schema.positions(Kind.CATEGORY))
