@@ -19,6 +19,7 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.reading.reading import table_from_frame
 from sspc_spark.reading.table import Table
+from sspc_spark.search.registry import search_for
 from sspc_spark.runs.extents import clusters_table
 
 
@@ -29,7 +30,8 @@ class SubspaceClustering(
 
     The keyword arguments are the options of `sspc cluster` in camelCase, and the names of the
     input and output columns: `explainParams()` lists them. The features are `columns` if that is
-    set, else the vector `featuresCol` if there is one, else every numeric column.
+    set, else the vector `featuresCol` if there is one, else every column of numbers or
+    categories.
     """
 
     def __init__(self, **params: Any) -> None:
@@ -43,9 +45,10 @@ class SubspaceClustering(
         density, reading = self._options(DensityOptions), self._options(ReadingOptions)
         density.require_density()
         spark, asked = dataset.sparkSession, self._options(ClusterOptions).plan
-        features = choose_features(dataset, reading, self.getOrDefault("featuresCol"))
+        takes_text = search_for(density).takes_categories
+        features = choose_features(dataset, reading, self.getOrDefault("featuresCol"), takes_text)
         with scratch_in(checkpoint_folder(spark)), ExitStack() as stack:
-            table = _table(features, reading)
+            table = _table(features, reading, takes_text)
             stack.callback(table.release)
             plan, _ = settle_plan(lambda: spark, table, density, asked, expects_spark=True)
             if plan != "partitioned":
@@ -58,11 +61,13 @@ class SubspaceClustering(
         return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)
 
 
-def _table(features: Features, reading: ReadingOptions) -> Table:
+def _table(features: Features, reading: ReadingOptions, takes_text: bool) -> Table:
     ids = [field.name for field in named_fields(features.data, reading.id or (), "id")]
     id_names = [name if name not in features.names else unique_name() for name in ids]
     data = features.data.select(*features.values, *map(column, ids))
     options = ReadingOptions(
-        id=tuple(id_names) or None, columns=tuple(features.names), keep_far_values=True
+        id=tuple(id_names) or None, categories=reading.categories, keep_far_values=True
     )
-    return table_from_frame(data.toDF(*features.names, *id_names), options)
+    named = [name for name in features.names if name not in features.optional]
+    data = data.toDF(*features.names, *id_names)
+    return table_from_frame(data, options, named=named, use_categories=takes_text)

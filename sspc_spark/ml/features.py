@@ -1,16 +1,17 @@
 """A data frame's features, from plain columns or from one vector column."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from uuid import uuid4
 
 from pyspark.ml.functions import vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, BooleanType, DataType, NumericType, StructField
+from pyspark.sql.types import ArrayType, BooleanType, DataType, NumericType, StringType, StructField
 
 from sspc_spark.errors import UserError
+from sspc_spark.model.schema import Kind, Schema
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.names import find_names
 
@@ -45,36 +46,61 @@ def named_fields(data: DataFrame, names: Sequence[str], asked_by: str) -> list[S
 class Features:
     data: DataFrame  # perhaps with one more column, which `values` read
     names: list[str]
-    values: list[Column]  # doubles; null or NaN where missing
+    values: list[Column]  # doubles with null or NaN where missing, or text
     is_vector: bool
+    optional: Collection[str] = ()  # text that is a feature only if the reader finds it fit
 
 
-def choose_features(data: DataFrame, reading: ReadingOptions, vector: str) -> Features:
-    """`columns` if they are set, else the vector column if there is one, else every number."""
+def choose_features(
+    data: DataFrame, reading: ReadingOptions, vector: str, takes_text: bool
+) -> Features:
+    """`columns` if they are set, else the vector column if there is one, else every usable column."""
     if (
         not reading.columns
         and vector in data.columns
         and not _is_number(data.schema[vector].dataType)
     ):
         return vector_features(data, vector)
-    labels = [reading.label] if reading.label else []
+    labels = [*([reading.label] if reading.label else []), *(reading.describe or ())]
     others = [*labels, *(reading.exclude or ()), *(() if reading.columns else reading.id or ())]
     left_out = {field.name for field in named_fields(data, others, "id, label and exclude")}
-    numeric = [field.name for field in data.schema if _is_number(field.dataType)]
-    names = [name for name in reading.columns or numeric if name not in left_out]
+    texts = _texts(data) if takes_text else []
+    usable = [
+        field.name for field in data.schema if _is_number(field.dataType) or field.name in texts
+    ]
+    names = [name for name in reading.columns or usable if name not in left_out]
     if not names:
-        raise UserError(f"there is no numeric column to cluster, and no vector column {vector!r}")
-    return plain_features(data, names, "columns")
+        raise UserError(f"there is no column to cluster, and no vector column {vector!r}")
+    coded = [field.name for field in named_fields(data, reading.categories or (), "categories")]
+    features = plain_features(data, names, "columns", [*texts, *coded])
+    return features if reading.columns else replace(features, optional=set(texts) - set(coded))
 
 
-def plain_features(data: DataFrame, names: Sequence[str], asked_by: str) -> Features:
-    found = named_fields(data, names, asked_by)
-    for field in found:
+def fitted_features(data: DataFrame, schema: Schema, takes_text: bool) -> Features:
+    """The plain columns that a model was fitted on."""
+    coded = [schema.columns[at].name for at in schema.positions(Kind.CATEGORY)]
+    strings = [field.name for field in data.schema if isinstance(field.dataType, StringType)]
+    as_text = [*coded, *strings] if takes_text else []
+    return plain_features(data, schema.names, "the model needs all its features", as_text)
+
+
+def _texts(data: DataFrame) -> list[str]:
+    return [f.name for f in data.schema if isinstance(f.dataType, StringType | BooleanType)]
+
+
+def plain_features(
+    data: DataFrame, names: Sequence[str], asked_by: str, as_text: Collection[str]
+) -> Features:
+    def value(field: StructField) -> Column:
+        if field.name in as_text:
+            return column(field.name).cast("string")
         if not _is_number(field.dataType):
             kind = field.dataType.simpleString()
             raise UserError(f"column {field.name!r} holds {kind}, not numbers: cast it first")
-    values = [_finite(column(field.name).cast("double")) for field in found]
-    return Features(data, [field.name for field in found], values, False)
+        return _finite(column(field.name).cast("double"))
+
+    found = named_fields(data, names, asked_by)
+    return Features(data, [field.name for field in found], list(map(value, found)), False)
 
 
 def vector_features(data: DataFrame, name: str, width: int | None = None) -> Features:

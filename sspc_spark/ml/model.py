@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -26,8 +27,10 @@ from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, folder_at, glob_escaped
 from sspc_spark.engine.types import spark_schema
 from sspc_spark.errors import UserError
-from sspc_spark.ml.features import Features, column, plain_features, unique_name, vector_features
+from sspc_spark.ml.features import Features, column, fitted_features, unique_name, vector_features
 from sspc_spark.ml.params import SubspaceParams
+from sspc_spark.model.schema import Schema
+from sspc_spark.reading.arrays import encode_array
 from sspc_spark.reading.table import ID, KEY, ColumnLayout, Table
 from sspc_spark.runs.clustering import VERDICT, verdict_of
 from sspc_spark.runs.cores import piece_count
@@ -37,7 +40,15 @@ from sspc_spark.runs.migration import migrated_clusters
 from sspc_spark.runs.model import Model
 from sspc_spark.runs.opening import open_run
 
-_OUTPUTS = {"predictionCol": "cluster", "clustersCol": "clusters", "statusCol": "status"}
+_OUTPUTS = {
+    "predictionCol": "cluster",
+    "clustersCol": "clusters",
+    "statusCol": "status",
+    "nearestCol": "nearest",
+    "probabilityCol": "probability",
+    "outlierCol": "outlier",
+    "outlierColumnCol": "outlier_column",
+}
 _ABOUT = "sspc.json"  # in format 1, its entries are in Spark's own metadata
 
 
@@ -84,7 +95,7 @@ class Fitted:
 class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
     """Adds each row's primary cluster, all its clusters and its status to a DataFrame.
 
-    A row joins every cluster that has a core within its `eps`, under the fitted scaling.
+    Rows are placed as by `sspc assign`. Params such as `probabilityCol` name further columns.
     """
 
     def __init__(self, fitted: Fitted) -> None:
@@ -116,15 +127,16 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
             if name.casefold() in taken:
                 raise UserError(
                     f"the output column {name!r} already exists: rename it, or set "
-                    "predictionCol, clustersCol or statusCol"
+                    "the param that names it"
                 )
             taken.add(name.casefold())
+        model = self._fitted.model
         if self._fitted.is_vector:
             features = vector_features(
                 dataset, self.getOrDefault("featuresCol"), len(self.features)
             )
         else:
-            features = plain_features(dataset, self.features, "the model needs all its features")
+            features = fitted_features(dataset, model.schema, takes_text=model.labeller.explains)
         verdict, parts = unique_name(), [part for _, part in outputs]
         judged = (self._at_once if self._fitted.is_small else self._by_pieces)(
             features, verdict, parts
@@ -154,7 +166,12 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
             numbered = features.data.withColumn(number, sql.monotonically_increasing_id())
             data = pins.snapshot(numbered)
             rows = data.select(column(number).alias(KEY), column(number).alias(ID), *values)
-            table = Table(SparkRows(rows), data.count(), self.features)
+            numbers = [(KEY, "int64"), (ID, "int64"), *((f, "float64") for f in rows.columns[2:])]
+            encoded = SparkRows(rows).map(
+                partial(_encoded_batch, _used_schema(model)), pa.schema(numbers)
+            )
+            coded = {c.name: c.categories for c in model.schema.columns if c.categories}
+            table = Table(encoded, data.count(), self.features, categories=coded)
             clustering = model.assign_table(table, lambda: spark, pins)
         found = labels_table(clustering.rows, self.features, parts).frame(spark)
         return data.join(
@@ -169,10 +186,25 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
         return _Reader()
 
 
+def _used_schema(model: Model) -> Schema:
+    return Schema(tuple(model.schema.columns[at] for at in model.labeller.used))
+
+
+def _encoded(schema: Schema, cells: list[pa.Array]) -> np.ndarray:
+    """Rows × the schema's columns. Without any, `cells` has one array that counts the rows."""
+    if not schema.columns:
+        return np.empty((len(cells[0]), 0))
+    return encode_array(pa.table(cells, schema.names), schema)
+
+
+def _encoded_batch(schema: Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
+    values = _encoded(schema, batch.columns[2:])
+    return pa.record_batch([batch[KEY], batch[ID], *values.T], batch.schema.names)
+
+
 def _judged(model: Model, parts: list[str], used: tuple[pd.Series, ...]) -> pd.DataFrame:
     """`parts` of LABELS, for rows given as the columns that the model uses."""
-    values = np.column_stack([cells.to_numpy(np.float64) for cells in used])
-    values = values[:, : len(model.labeller.used)]
+    values = _encoded(_used_schema(model), [pa.array(cells, from_pandas=True) for cells in used])
     verdict = pa.record_batch(
         verdict_of(model.labeller, values, model.assigner.memberships(values)), VERDICT
     )

@@ -17,18 +17,22 @@ Group = TypeVar("Group", bound=Options)
 _OPTIONS: dict[type[Options], list[str]] = {
     DensityOptions: [declared.name for declared in fields(DensityOptions)],
     ClusterOptions: ["plan"],
-    ReadingOptions: ["id", "label", "columns", "exclude"],
+    ReadingOptions: ["id", "label", "columns", "exclude", "categories"],
 }
 _COLUMNS = {
     "featuresCol": ("features", "a vector or array of features, used unless `columns` is set"),
     "predictionCol": ("prediction", "output: the row's primary cluster, -1 for none"),
     "clustersCol": ("clusters", "output: all the row's clusters; '' leaves it out"),
     "statusCol": ("status", "output: clustered, no_cluster or missing_values; '' leaves it out"),
+    "nearestCol": ("", "output, if named: the likeliest cluster, also for a row in none"),
+    "probabilityCol": ("", "output, if named: the probability of the likeliest cluster"),
+    "outlierCol": ("", "output, if named: the share of ordinary rows that are less unusual"),
+    "outlierColumnCol": ("", "output, if named: the feature that is most unusual"),
 }
 _HELP = {
     "id": "the column or columns that name a row (default: rows are ordered by their features)",
     "label": "known classes; never a feature",
-    "columns": "the features (default: featuresCol if there is one, else every numeric column)",
+    "columns": "the features (default: featuresCol if there is one, else all numbers and categories)",
 }
 
 

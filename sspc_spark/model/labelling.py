@@ -40,6 +40,7 @@ class Labeller(ABC):
 
     kind: ClassVar[str]  # its name in model.json
     has_cores: ClassVar[bool] = True
+    explains: ClassVar[bool] = False  # whether it has the three methods after `label`
     # Whether a row within eps of a core joins its cluster, or only one that equals a core.
     cores_reach: ClassVar[bool] = True
 

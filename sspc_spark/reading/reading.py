@@ -56,11 +56,17 @@ def read_table(
 
 
 def table_from_frame(
-    data: "DataFrame", options: ReadingOptions, *, use_categories: bool = False
+    data: "DataFrame",
+    options: ReadingOptions,
+    *,
+    named: Sequence[str] = (),
+    use_categories: bool = False,
 ) -> Table:
     """Read a data frame as it is now. Without an id, its rows are numbered by their content."""
     with _reading("the data frame") as pins:
-        return _table(open_frame(data, options, pins, lean=True), options, pins, (), use_categories)
+        return _table(
+            open_frame(data, options, pins, lean=True), options, pins, named, use_categories
+        )
 
 
 def read_like(

@@ -21,6 +21,7 @@ class MixtureLabeller(Labeller):
 
     kind = "mixture"
     cores_reach = False
+    explains = True
     schema: Schema
     mixture: MixtureModel
 
