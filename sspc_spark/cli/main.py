@@ -14,7 +14,7 @@ from sspc_spark.redaction import without_credentials
 from sspc_spark.report.wording import printable
 
 # Each is a module here with SUMMARY, ARGUMENTS, OPTIONS and run(values, context) -> str.
-COMMANDS = ("cluster", "sweep", "sparse", "score", "assign", "sql", "pack", "demo")
+COMMANDS = ("cluster", "sweep", "sparse", "score", "assign", "explain", "sql", "pack", "demo")
 
 INTERRUPTED = 130
 

@@ -10,7 +10,7 @@ from sspc_spark.options.sweep import SweepOptions
 if TYPE_CHECKING:
     from sspc_spark.pipelines.context import Context
 
-SUMMARY = "Try a grid of eps and tau on samples of a table, and choose the best."
+SUMMARY = "Try numbers of clusters, or eps and tau, on samples of a table, and choose the best."
 ARGUMENTS = {"input": "a file, a folder, any URI that Spark reads, or table:NAME"}
 OPTIONS = (DensityOptions, SweepOptions, ClusterOptions, ReadingOptions)
 
@@ -25,7 +25,7 @@ def run(values: dict[str, Any], context: "Context") -> str:
     job = ClusterJob(
         values["input"],
         ReadingOptions.taken_from(values),
-        DensityOptions.taken_from(values | {"eps": None, "tau": None}),
+        DensityOptions.taken_from(values | dict.fromkeys(["clusters", "eps", "tau"])),
         ClusterOptions.taken_from(values),
     )
     if job.options.dry_run:

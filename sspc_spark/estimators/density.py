@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from sspc_spark.engine.interface import LocalEngine
@@ -18,21 +20,30 @@ from sspc_spark.search.interface import array_problem
 from sspc_spark.search.registry import search_for
 
 
+def _models_rows(estimator: "SubspaceClustering") -> bool:
+    return estimator.search == "concise" and estimator.subspaces is None
+
+
 class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
     """Find the groups hidden in a few columns, and say which columns.
 
-    The keyword arguments are the options of `sspc cluster`, with underscores. All columns of
-    `X` are used; NaN and infinite values are missing.
+    The keyword arguments are the options of `sspc cluster`, with underscores. Every numeric column
+    of `X` is used, and by the concise search its text, booleans and `categories` too. NaN and
+    infinite values are missing.
 
     Attributes
     ----------
     clusters_ : list of Cluster
         Best first, each with `columns` (names if `X` had them), `rows` and `cores` (positions),
-        `eps` and `tau`.
+        `eps` and `tau`. The last two are None where the cluster is not one of DBSCAN's.
     labels_ : ndarray of shape (n_samples,)
         Each row's primary cluster, -1 for none.
     scaling_ : Scaling
         The fitted scaling, in whose units `eps` is.
+    skipped_ : dict
+        The columns that are no features, each with the reason.
+    model_ : Model
+        What `predict` and the other methods ask.
     """
 
     def __init__(
@@ -41,6 +52,8 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         eps: float | None = None,
         tau: int | str | None = None,
         min_size: int | str | None = None,
+        clusters: int | None = None,
+        categories: Any = None,
         scale: str = DensityOptions.scale,
         metric: str = DensityOptions.metric,
         search: str = DensityOptions.search,
@@ -54,6 +67,8 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         self.eps = eps
         self.tau = tau
         self.min_size = min_size
+        self.clusters = clusters
+        self.categories = categories
         self.scale = scale
         self.metric = metric
         self.search = search
@@ -69,7 +84,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         options.require_density()
         search, engine = search_for(options), LocalEngine()
         _check_cells(X)
-        features = read_array(X, use_categories=search.takes_categories)
+        features = read_array(X, self.categories, use_categories=search.takes_categories)
         features, outcomes = split_outcomes(X, features, self.describe)
         validate_data(self, X, skip_check_array=True)
         headings = list(X.columns if hasattr(X, "iloc") else getattr(self, "feature_names_in_", ()))
@@ -96,10 +111,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's primary cluster, -1 for none. A row given to `fit` gets its label back.
-
-        A row joins every cluster that has a core within its `eps`, under the fitted scaling.
-        """
+        """Each row's primary cluster, -1 for none. A row given to `fit` gets its label back."""
         values = self._encoded(X)
         return self.model_.assign(values).primary
 
@@ -109,6 +121,33 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         row, cluster, _, _ = self.model_.assign(values).memberships
         shape = len(values), len(self.clusters_)
         return sparse.csr_array((np.ones(len(row), bool), (row, cluster)), shape=shape)
+
+    @available_if(_models_rows)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Rows × clusters: the probability that a row is in each.
+
+        A row's probabilities add up to less than 1 if it may be in none, and to more if it is in
+        clusters of different columns.
+        """
+        values = self._encoded(X)
+        return self.model_.probabilities(values)
+
+    @available_if(_models_rows)
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Each row's log density under the model: higher is more ordinary."""
+        values = self._encoded(X)
+        return self.model_.log_density(values)
+
+    def explain(self, X: Any) -> Any:
+        """Rows × features: the nats by which each cell speaks for the row's likeliest cluster.
+
+        A data frame, with the features' names, if `X` has names; otherwise an array.
+        """
+        values = self._encoded(X)
+        parts = self.model_.explain(values)
+        if not hasattr(X, "columns"):
+            return parts
+        return pd.DataFrame(parts, getattr(X, "index", None), self.model_.schema.names)
 
     def _encoded(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -71,7 +71,7 @@ class Presentation:
     ) -> None:
         """`clusters` name their columns by position among the features."""
         values, schema, labels = features.values, features.schema, self.labels_
-        names = schema.names
+        names, separations = schema.names, self.model_.labeller.separations
         recurrence: list[float | None] = []
         if repeats := ClusterOptions(stability=self.stability).stability:
             labelled = LabelledArray(values, labels, dense=not schema.of_items)
@@ -83,6 +83,7 @@ class Presentation:
                 cores=len(one.cores),
                 eps=one.eps,
                 tau=one.tau,
+                separation=separations[number] if separations else None,
                 stability=recurrence[number] if number < len(recurrence) else None,
             )
             for number, one in enumerate(clusters)

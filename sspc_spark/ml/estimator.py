@@ -19,8 +19,8 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.reading.reading import table_from_frame
 from sspc_spark.reading.table import Table
+from sspc_spark.runs.extents import clusters_table, with_fields
 from sspc_spark.search.registry import search_for
-from sspc_spark.runs.extents import clusters_table
 
 
 class SubspaceClustering(
@@ -57,6 +57,7 @@ class SubspaceClustering(
             scaling = scaling_of(table, density.scale)
             fit = stack.enter_context(fitting(table, scaling, density, plan, engine))
             clusters = clusters_table(fit.clustering, table.schema)
+            clusters = with_fields(clusters, {"separation": fit.model.labeller.separations})
             fitted = Fitted.of(spark, fit.model, clusters, features.is_vector)
         return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)
 

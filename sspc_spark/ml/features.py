@@ -54,7 +54,7 @@ class Features:
 def choose_features(
     data: DataFrame, reading: ReadingOptions, vector: str, takes_text: bool
 ) -> Features:
-    """`columns` if they are set, else the vector column if there is one, else every usable column."""
+    """`columns` if they are set, else the vector column if there is one, else all usable ones."""
     if (
         not reading.columns
         and vector in data.columns

@@ -32,7 +32,7 @@ _COLUMNS = {
 _HELP = {
     "id": "the column or columns that name a row (default: rows are ordered by their features)",
     "label": "known classes; never a feature",
-    "columns": "the features (default: featuresCol if there is one, else all numbers and categories)",
+    "columns": "the features (default: featuresCol if it exists, else numbers and categories)",
 }
 
 

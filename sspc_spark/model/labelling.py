@@ -31,7 +31,6 @@ class Confidence(NamedTuple):
 class Labels(NamedTuple):
     primary: np.ndarray  # each row's cluster, -1 for none
     memberships: Memberships  # by row, then by cluster
-    confidence: Confidence | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Labeller(ABC):
 
     kind: ClassVar[str]  # its name in model.json
     has_cores: ClassVar[bool] = True
-    explains: ClassVar[bool] = False  # whether it has the three methods after `label`
+    explains: ClassVar[bool] = False  # whether it has a model of the rows, for what follows `judge`
     # Whether a row within eps of a core joins its cluster, or only one that equals a core.
     cores_reach: ClassVar[bool] = True
 
@@ -70,6 +69,10 @@ class Labeller(ABC):
     @abstractmethod
     def label(self, values: np.ndarray, reached: Memberships) -> Labels:
         """`reached` are the memberships that the clusters' cores give these rows."""
+
+    def judge(self, values: np.ndarray, reached: Memberships) -> tuple[Labels, Confidence | None]:
+        """`label`, and at some more cost how sure that is."""
+        return self.label(values, reached), None
 
     def explain(self, values: np.ndarray) -> np.ndarray:
         """Rows × `used`: each column's part in the row's label."""
@@ -131,9 +134,6 @@ def label_array(
     blocks = by_blocks(label, values, labeller.used)
     if len(blocks) == 1:
         return blocks[0]
-    primary, memberships, confidence = zip(*blocks, strict=True)
-    return Labels(
-        np.concatenate(primary),
-        Memberships(*map(np.concatenate, zip(*memberships, strict=True))),
-        confidence[0] and Confidence(*map(np.concatenate, zip(*confidence, strict=True))),
-    )
+    primary, memberships = zip(*blocks, strict=True)
+    joined = Memberships(*map(np.concatenate, zip(*memberships, strict=True)))
+    return Labels(np.concatenate(primary), joined)

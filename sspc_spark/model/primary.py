@@ -45,11 +45,12 @@ def memberships_of(clusters: Sequence[Cluster], subspaces: Sequence[Subspace]) -
 def clusters_from_memberships(
     memberships: Memberships, subspaces: Sequence[Subspace]
 ) -> list[Cluster]:
-    row, cluster, subspace, core = memberships
+    """Where `subspaces` has one entry for each cluster."""
+    row, cluster, _, core = memberships
     clusters = []
-    for _, own in groups(cluster):
-        columns, eps, tau = subspaces[subspace[own[0]]]
-        clusters.append(Cluster(columns, eps, tau, row[own], row[own[core[own]]]))
+    for number, (columns, eps, tau) in enumerate(subspaces):
+        own = cluster == number
+        clusters.append(Cluster(columns, eps, tau, row[own], row[own & core]))
     return clusters
 
 

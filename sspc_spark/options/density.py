@@ -26,7 +26,9 @@ class DensityOptions(Options):
     eps: float | None = option(None, "the neighbourhood's radius, in scaled units", radius)
     tau: Amount | None = option(None, "neighbours that make a row a core: 20, or 2%", amount)
     min_size: Amount | None = option(
-        None, "the fewest cores in a cluster (default: 1%, or 1 with --subspace)", amount
+        None,
+        "the fewest rows in a cluster; for the other searches cores (default: 1% if exhaustive)",
+        amount,
     )
     clusters: int | None = option(
         None, "concise: find this many clusters, and label every row", whole_number(1), metavar="K"
@@ -47,6 +49,12 @@ class DensityOptions(Options):
     )
     time_budget: float = option("30m", "refuse work predicted to take longer", seconds)
     seed: int = option(0, "fixes every sample", whole_number(0))
+
+    def check(self) -> None:
+        if self.clusters and self.kind != "concise":
+            raise UserError(
+                "--clusters is for the concise search; the others go by --eps and --tau"
+            )
 
     @property
     def kind(self) -> str:

@@ -1,4 +1,4 @@
-"""The options of the sweep. Its eps and tau are grids, and take the place of the search's."""
+"""The options of the sweep. Its clusters, eps and tau are grids, in place of the search's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,6 +52,12 @@ def _up_to(most: int) -> Callable[[Any], int]:
 
 @dataclass(frozen=True)
 class SweepOptions(Options):
+    clusters: tuple[int, ...] | None = option(
+        None,
+        "concise: numbers of clusters, as 2:12:1 (default: its own choice, and 2 to 8)",
+        grid_of(whole_number(1)),
+        metavar="GRID",
+    )
     eps: tuple[float, ...] | None = option(
         None, "radii, as 8:16:2 or 8,10,14 (default: chosen)", grid_of(radius), metavar="GRID"
     )
@@ -61,8 +67,8 @@ class SweepOptions(Options):
         grid_of(amount),
         metavar="GRID",
     )
-    eps_steps: int = option(5, "values of eps in a grid that is chosen", _up_to(MOST_STEPS))
-    tau_steps: int = option(4, "values of tau in a grid that is chosen", _up_to(MOST_STEPS))
+    eps_steps: int = option(5, "values of eps in a chosen grid; not concise", _up_to(MOST_STEPS))
+    tau_steps: int = option(4, "values of tau in a chosen grid; not concise", _up_to(MOST_STEPS))
     sample: tuple[Amount, ...] | None = option(
         None,
         "sample sizes, as 10%,50% or 1000,5000 (default: two, of up to 10,000 rows)",
@@ -72,8 +78,8 @@ class SweepOptions(Options):
     trials: int = option(5, "samples of each size", _up_to(MOST_TRIALS))
     measure: str | None = option(
         None,
-        "a key that sspc score prints, or saving (default: matched_f1 with --label, "
-        "e4sc with --truth, else saving)",
+        "a key that sspc score prints, saving or stable_saving (default: matched_f1 with --label, "
+        "e4sc with --truth, else stable_saving for --clusters and saving for the rest)",
         metavar="NAME",
     )
     cores_only: bool = option(False, "score the clusters without their border rows", switch)

@@ -83,11 +83,13 @@ def cluster_table(context: Context, job: ClusterJob, table: Table, folder: Folde
             with context.stage("Repeating the search"):
                 fit = with_stability(fit, table, job.density, repeats, engine)
         settings = job.density.as_json() | job.options.as_json() | job.reading.as_json()
+        if job.density.min_size or job.density.kind != "concise":
+            settings["min_size"] = job.density.fewest_cores(table.count)
         record = Job(
             input=job.input,
             command=context.command(["cluster", job.input], job.density, job.options, job.reading),
             search=job.density.kind,
-            settings=settings | {"min_size": job.density.fewest_cores(table.count)},
+            settings=settings,
             plan=plan,
             given=job.density.given(),
             csv=job.options.csv,

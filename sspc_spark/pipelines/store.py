@@ -70,7 +70,8 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
         )
         with context.stage("Describing"):
             memberships, sizes = cluster_sizes(unkeyed)
-            clusters = with_fields(unkeyed, {"stability": fit.stability})
+            measured = {"separation": fit.model.labeller.separations, "stability": fit.stability}
+            clusters = with_fields(unkeyed, measured)
             shown = keys.added_to(clusters) if job.previous else clusters
             findings = findings_of(table, fit.clustering, shown, sizes, run)
             clusters = with_fields(clusters, findings.cluster_fields())

@@ -21,10 +21,14 @@ from sspc_spark.report.sweep_text import (
     Sweep,
     at_size,
     by_cell,
+    cell_of,
     outcome,
     pearson,
     score,
     setting,
+    swept,
+    tick,
+    title,
 )
 from sspc_spark.report.wording import counted, duration
 
@@ -36,8 +40,7 @@ _MARKERS = ["circle", "square", "diamond", "triangle-up", "cross"]
 def sweep_page(sweep: Sweep) -> str:
     best, measure = sweep["best"], sweep["measure"]
     figures = [
-        (f"{best['eps']:g}", "best eps"),
-        (best["tau_given"], "best tau"),
+        *((tick(sweep, best, [axis]), f"best {title([axis])}") for axis in swept(sweep)),
         (score(best), measure),
         (f"{len(sweep['predictions']):,}", "cells"),
         (duration(sweep["seconds"]), "in all"),
@@ -84,7 +87,7 @@ def _caption(cell: Entry) -> str:
 
 
 def _heat_map(sweep: Sweep, size: int) -> Html:
-    grid, lines = sweep["grid"], by_cell(sweep, at_size(sweep, size))
+    axes, lines = swept(sweep), by_cell(sweep, at_size(sweep, size))
     means = [cell["mean"] for cell in sweep["cells"] if cell["mean"] is not None] or [0]
     low, high = min(means), max(max(means), min(means) + 1e-9)
     trace = {
@@ -112,20 +115,20 @@ def _heat_map(sweep: Sweep, size: int) -> Html:
                 frames.append(box | {"type": "rect", "line": {"color": ORANGE, "width": 3}})
     layout = {
         "height": min(700, 120 + 44 * len(lines)),
-        "xaxis": _axis("eps", [f"{eps:g}" for eps in grid["eps"]]),
-        "yaxis": _axis("tau", grid["tau_given"]),
+        "xaxis": _axis(title(axes[:1]), [tick(sweep, cell, axes[:1]) for cell in lines[0]]),
+        "yaxis": _axis(title(axes[1:]), [tick(sweep, line[0], axes[1:]) for line in lines]),
         "annotations": [] if trace["showscale"] else labels,
         "shapes": frames,
     }
-    title = counted(size, "row")
-    return tag("div", tag("h3", title), chart([trace], layout, f"{sweep['measure']} on {title}"))
+    rows = counted(size, "row")
+    return tag("div", tag("h3", rows), chart([trace], layout, f"{sweep['measure']} on {rows}"))
 
 
-def _axis(title: str, ticks: list[str]) -> dict[str, Any]:
+def _axis(name: str, ticks: list[str]) -> dict[str, Any]:
     every = 1 + len(ticks) // 25
     places = range(0, len(ticks), every)
     return {
-        "title": {"text": title},
+        "title": {"text": name},
         "tickvals": places,
         "ticktext": ticks[::every],
         "range": [-0.5, len(ticks) - 0.5],
@@ -150,11 +153,10 @@ def _across_cells(sweep: Sweep) -> Html:
                 "error_y": {"array": spreads, "thickness": 1, "width": 0, "color": colour},
             }
         )
-    grid = sweep["grid"]
-    ticks = [f"{eps:g}, {tau}" for eps in grid["eps"] for tau in grid["tau_given"]]
+    ticks = [tick(sweep, cell, swept(sweep)) for cell in cells]
     layout = {
         "height": 380,
-        "xaxis": _axis("eps, tau", ticks) | {"tickangle": -45},
+        "xaxis": _axis(title(swept(sweep)), ticks) | {"tickangle": -45},
         "yaxis": {"title": {"text": sweep["measure"]}},
         "showlegend": True,
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
@@ -171,14 +173,14 @@ def _agreement(sweep: Sweep) -> Html | None:
 
 
 def _ranking(sweep: Sweep) -> Html:
-    predicted = {(one["eps"], one["tau"]): one["seconds"] for one in sweep["predictions"]}
+    predicted = {cell_of(one): one["seconds"] for one in sweep["predictions"]}
     cells = at_size(sweep, sweep["best"]["sample_rows"])
     rows = [
         [
             setting(sweep, cell),
             score(cell, True),
             "" if cell["skipped"] else f"{cell['clusters']:,.1f}".removesuffix(".0"),
-            "" if cell["skipped"] else duration(predicted[cell["eps"], cell["tau"]]),
+            "" if cell["skipped"] else duration(predicted[cell_of(cell)]),
             cell["skipped"] or ("nothing, or only everything" if cell["trivial"] else ""),
         ]
         for cell in sorted(cells, key=lambda cell: (cell["rank"] is None, cell["rank"] or 0))

@@ -1,6 +1,7 @@
 """A sweep in words and plain tables, from what its sweep.json holds."""
 
 from collections.abc import Callable
+from itertools import product
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,19 +12,46 @@ Sweep = dict[str, Any]
 Entry = dict[str, Any]
 
 
+_TITLES = {"asked_clusters": "clusters", "eps": "eps", "tau": "tau"}
+
+
+def cell_of(entry: Entry) -> tuple[Any, ...]:
+    return tuple(entry[axis] for axis in _TITLES)
+
+
+def swept(sweep: Sweep) -> list[str]:
+    """The axes of the grid. A table has the first across, and the others down."""
+    return [axis for axis in _TITLES if sweep["grid"][axis] != [None]]
+
+
+def title(axes: list[str]) -> str:
+    return ", ".join(_TITLES[axis] for axis in axes)
+
+
+def tick(sweep: Sweep, cell: Entry, axes: list[str]) -> str:
+    def shown(axis: str) -> str:
+        if axis == "tau":
+            return sweep["grid"]["tau_given"][sweep["grid"]["tau"].index(cell["tau"])]
+        return "as found" if cell[axis] is None else f"{cell[axis]:g}"
+
+    return ", ".join(map(shown, axes))
+
+
 def by_cell(sweep: Sweep, entries: list[Entry]) -> list[list[Entry]]:
-    """A line for each tau, with an entry for each eps."""
-    placed = {(entry["eps"], entry["tau"]): entry for entry in entries}
-    return [[placed[eps, tau] for eps in sweep["grid"]["eps"]] for tau in sweep["grid"]["tau"]]
+    """The lines of a table of the grid."""
+    axes = swept(sweep)
+    placed = {tuple(entry[axis] for axis in axes): entry for entry in entries}
+    across, *down = (sweep["grid"][axis] for axis in axes)
+    return [[placed[first, *rest] for first in across] for rest in product(*down)]
 
 
 def at_size(sweep: Sweep, size: int) -> list[Entry]:
     return [cell for cell in sweep["cells"] if cell["sample_rows"] == size]
 
 
-def setting(sweep: Sweep, cell: Entry) -> str:
-    grid = sweep["grid"]
-    return f"eps {cell['eps']:g}, tau {grid['tau_given'][grid['tau'].index(cell['tau'])]}"
+def setting(sweep: Sweep, cell: Entry, axes: list[str] | None = None) -> str:
+    named = swept(sweep) if axes is None else axes
+    return ", ".join(f"{_TITLES[axis]} {tick(sweep, cell, [axis])}" for axis in named)
 
 
 def score(cell: Entry, with_spread: bool = False) -> str:
@@ -49,10 +77,11 @@ def outcome(sweep: Sweep) -> str:
 
 
 def _table(sweep: Sweep, entries: list[Entry], show: Callable[[Entry], str]) -> list[str]:
-    grid = sweep["grid"]
-    lines = [["", *(f"eps {eps:g}" for eps in grid["eps"])]]
-    for tau, line in zip(grid["tau_given"], by_cell(sweep, entries), strict=True):
-        lines.append([f"tau {tau}", *map(show, line)])
+    axes, cells = swept(sweep), by_cell(sweep, entries)
+    lines = [["", *(setting(sweep, cell, axes[:1]) for cell in cells[0])]]
+    lines += [[setting(sweep, line[0], axes[1:]), *map(show, line)] for line in cells]
+    if len(lines) == 2:  # a single line is easier to read down the page
+        lines = [list(pair) for pair in zip(*lines, strict=True)][1:]
     width = 2 + max(len(word) for line in lines for word in line)
     return ["".join(word.rjust(width) for word in line) for line in lines]
 

@@ -82,7 +82,7 @@ def clustered(table: Table, labeller: Labeller, members: Any, whole: bool = True
         return _joined_on_spark(table, labeller, SparkRows(members), whole)
     if not members:
         return clustered_by(table, labeller, lambda *_: NO_MEMBERSHIPS, whole)
-    reached = memberships_of(members, labeller.subspaces)
+    reached = memberships_of(members, labeller.core_subspaces)
     keys = table.rows.select([KEY]).collect()[KEY].to_numpy()
     return clustered_by(table, labeller, partial(_reached_by_key, keys, reached), whole)
 
@@ -96,7 +96,7 @@ def clustered_by(table: Table, labeller: Labeller, reach: Reach, whole: bool) ->
 
 def verdict_of(labeller: Labeller, values: np.ndarray, reached: Memberships) -> list[pa.Array]:
     """The fields of VERDICT for rows × the labeller's used columns."""
-    primary, memberships, confidence = labeller.label(values, reached)
+    (primary, memberships), confidence = labeller.judge(values, reached)
     status, left_out = (primary < 0).astype(np.int8), np.flatnonzero(primary < 0)
     if not labeller.reads_items:  # an item is never missing
         held = np.searchsorted(labeller.used, used_columns(labeller.subspaces))

@@ -1,7 +1,7 @@
 """The fitted model of any search. The command and both kinds of estimator are doors to it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial, reduce
 from typing import Any, Self
@@ -24,6 +24,7 @@ from sspc_spark.runs.clustering import Clustering, clustered, clustered_by
 from sspc_spark.runs.cores import CORES, piece_count, pieces
 from sspc_spark.runs.labellers import read_labeller, write_labeller
 from sspc_spark.runs.manifest import write_json
+from sspc_spark.runs.matching import with_schema
 from sspc_spark.runs.migration import migrated_model
 
 _DESCRIPTION = "model.json"
@@ -51,7 +52,7 @@ class Model:
 
     def assign_table(self, table: Table, get_spark: GetSpark, pins: Pins) -> Clustering:
         """Features are matched by name. `pins` holds what the result needs on Spark."""
-        table = _with_features(table, self.schema.names)
+        table = with_schema(table, self.schema)
         if (count := piece_count(self.cores)) > 1:
             members = self._by_pieces(table, count, get_spark, pins)
             return clustered(table, self.labeller, members, whole=False)
@@ -142,31 +143,3 @@ def _members(
         return pa.record_batch([piece[KEY].take(row), *entries], _MEMBERS)
 
     return pa.concat_batches([of(piece) for piece in slices(batch, len(used))])
-
-
-@dataclass(frozen=True)
-class _ByName:
-    """The layout of a model's features in a table, which may order them otherwise or lack some."""
-
-    layout: Layout
-    places: Sequence[int | None]
-
-    def _present(self, columns: Sequence[int]) -> list[int]:
-        return [place for column in columns if (place := self.places[column]) is not None]
-
-    def fields(self, columns: Sequence[int]) -> list[str]:
-        return self.layout.fields(self._present(columns))
-
-    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
-        values = np.full((len(batch), len(columns)), np.nan)
-        is_present = np.array([self.places[column] is not None for column in columns], bool)
-        values[:, is_present] = self.layout.matrix(batch, self._present(columns))
-        return values
-
-
-def _with_features(table: Table, features: list[str]) -> Table:
-    if table.features == features:
-        return table
-    places = {name: place for place, name in enumerate(table.features)}
-    layout = _ByName(table.layout, [places.get(name) for name in features])
-    return replace(table, features=features, layout=layout)

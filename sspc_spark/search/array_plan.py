@@ -8,7 +8,7 @@ import numpy as np
 
 from sspc_spark.compute.source import Source, gather
 from sspc_spark.compute.threads import Spread, thread_count, thread_limit
-from sspc_spark.model.clusters import Cluster, ranked
+from sspc_spark.model.clusters import Cluster, Subspace, ranked
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.plan import Found, Outline, Query
 
@@ -89,8 +89,11 @@ class ArrayPlan:
             for query, answers in zip(queries, solved, strict=True)
         ]
 
-    def members(self, outlines: Sequence[Outline]) -> Found:
-        return found_in_memory([self._found[one.query, one.first_core] for one in outlines])
+    def members(self, outlines: Sequence[Outline | None]) -> Found:
+        nothing = Cluster(*Subspace.without_density(()), *np.empty((2, 0), np.int64))
+        return found_in_memory(
+            [self._found[one.query, one.first_core] if one else nothing for one in outlines]
+        )
 
     def every_subspace(self, options: DensityOptions) -> Found:
         from sspc_spark.search.exhaustive.search import exhaustive_search  # loads kernels

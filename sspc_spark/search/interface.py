@@ -48,10 +48,11 @@ class Result:
     members: Any  # `Found.members`: the rows that the clusters' cores reach
     counts: Counter[str] = field(default_factory=Counter)  # the same under every plan
     notes: list[str] = field(default_factory=list)  # sentences for the summary
+    saving: float | None = None  # nats a row, by the search's own model of the rows
 
     def label(self, values: np.ndarray) -> Labels:
         """For the array that was searched."""
-        reached = memberships_of(self.members, self.labeller.subspaces)
+        reached = memberships_of(self.members, self.labeller.core_subspaces)
         return label_array(self.labeller, values, lambda at, rows: reached.slice(at, rows.shape[0]))
 
     def clusters(self, labels: Labels) -> list[Cluster]:
@@ -81,6 +82,10 @@ class Search(ABC):
 
     @abstractmethod
     def run(self, problem: Problem, options: DensityOptions) -> Result: ...
+
+    def run_without_cores(self, problem: Problem, options: DensityOptions) -> Result:
+        """`run`, less any work that only finds cores: for repeats that measure stability."""
+        return self.run(problem, options)
 
     def run_grid(self, problem: Problem, cells: Sequence[DensityOptions]) -> Iterator[Trial]:
         """What `run` gives for each of `cells`, in any order, on a table in memory."""

@@ -44,13 +44,6 @@ class Outline:
     watched_cores: np.ndarray  # those of them that are cores
 
 
-class Choice(NamedTuple):
-    """A cluster that a search reports."""
-
-    outline: Outline
-    profile: np.ndarray | None = None
-
-
 class Found(NamedTuple):
     subspaces: list[Subspace]
     # In memory, a list of ranked `Cluster`s. On Spark, a DataFrame of key, cluster (the rank),
@@ -71,8 +64,8 @@ class Plan(Protocol):
     def outlines(self, queries: Sequence[Query], watched: np.ndarray) -> list[list[Outline]]:
         """Each query's clusters on all rows, by first core. Ask for many at once."""
 
-    def members(self, outlines: Sequence[Outline]) -> Found:
-        """The rows of clusters that `outlines` gave, numbered in this order."""
+    def members(self, outlines: Sequence[Outline | None]) -> Found:
+        """The rows of clusters that `outlines` gave, numbered in this order. None has no rows."""
 
     def every_cluster(self, queries: Sequence[Query], counts: Counter[str]) -> Found:
         """All the queries' clusters, ranked. `counts` is told how many were too small."""

@@ -8,7 +8,7 @@ from sspc_spark.search.interface import Search
 
 # Each is imported when it is used: loading kernels is much of a small run's time.
 _SEARCHES = {
-    "concise": "concise_entry.ConciseSearch",
+    "concise": "concise.entry.ConciseSearch",
     "items": "concise.items.entry.ItemSearch",
     "exhaustive": "exhaustive.entry.ExhaustiveSearch",
     "subspace": "named.NamedSearch",

@@ -65,7 +65,12 @@ def _repeat(trial: _Trial, number: int) -> np.ndarray:
     options = shrunk(trial.options, trial.table_rows, len(half))
     try:
         problem = array_problem(values[half], trial.schema, options, ThreadSpread())
-        again = search_for(options, trial.schema).run(problem, options).label(values[half]).primary
+        again = (
+            search_for(options, trial.schema)
+            .run_without_cores(problem, options)
+            .label(values[half])
+            .primary
+        )
     except BudgetError:
         raise
     except UserError:  # such as fewer rows than clusters

@@ -75,7 +75,8 @@ def test_mistakes_are_named_and_harm_nothing(sspc, tmp_path, run):
     [
         ("concise", "here"),
         ("concise", "spark"),
-        ("exhaustive", "here in pieces"),
+        pytest.param("exhaustive", "here in pieces", marks=pytest.mark.slow),
+        ("concise", "spark in pieces"),
         ("exhaustive", "spark in pieces"),
     ],
 )

@@ -103,10 +103,9 @@ def test_cells_that_find_nothing_or_everything_rank_last(sweep, tmp_path):
     assert manifest["best"]["eps"] == 4
 
 
-@pytest.mark.parametrize("search", ["exhaustive", "concise"])
-def test_without_labels_or_a_grid_it_finds_the_groups(sweep, tmp_path, search):
+def test_without_labels_or_a_grid_it_finds_the_groups(sweep, tmp_path):
     options = ["--eps-steps", 4, "--tau-steps", 2, "--trials", 1, "--sample", "100%"]
-    sweep("--exclude", "kind", "--search", search, *options, "--apply")
+    sweep("--exclude", "kind", "--search", "exhaustive", *options, "--apply")
     manifest, cells = stored(tmp_path / "out")
     assert manifest["measure"] == "saving"
     assert len(cells) == 8
@@ -114,6 +113,21 @@ def test_without_labels_or_a_grid_it_finds_the_groups(sweep, tmp_path, search):
     assert steps == pytest.approx([steps[0]] * 3)
     found = [one["columns"] for one in pq.read_table(tmp_path / "out/run/clusters").to_pylist()]
     assert all([NAMES[at] for at in columns] in found for columns in COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("grid", "asked"), [([], [None, *range(2, 9)]), (["--clusters=2:4:1"], [2, 3, 4])]
+)
+def test_the_concise_search_sweeps_clusters_and_forces_no_density(sweep, tmp_path, grid, asked):
+    said = sweep("--exclude", "kind", *grid, "--trials", 1, "--sample", "100%", "--apply")
+    manifest, cells = stored(tmp_path / "out")
+    assert [(c["asked_clusters"], c["eps"], c["tau"]) for c in cells] == [
+        (k, None, None) for k in asked
+    ]
+    best = manifest["best"]
+    assert (manifest["measure"], best["clusters"]) == ("stable_saving", 3)
+    assert "clusters 4" in said and "--eps" not in best["command"]
+    assert pq.read_table(tmp_path / "out/run/clusters").num_rows == 3
 
 
 def test_a_truth_file_chooses(sweep, tmp_path):

@@ -120,8 +120,8 @@ class PartitionedPlan:
             self._components[query, first_core] = len(self._solutions) - 1, component
         return list(found.values())
 
-    def members(self, outlines: Sequence[Outline]) -> Found:
-        """The rows of clusters that `outlines` gave, numbered in this order."""
+    def members(self, wanted: Sequence[Outline | None]) -> Found:
+        outlines = [outline for outline in wanted if outline]
         if not outlines:
             schema = "key long, cluster long, subspace int, core boolean"
             return Found([], self._spark.createDataFrame([], schema))
@@ -131,7 +131,7 @@ class PartitionedPlan:
         ranks = numbers(
             used.parts,
             component=[component for _, component in places],
-            cluster=range(len(outlines)),
+            cluster=[rank for rank, outline in enumerate(wanted) if outline],
             subspace=[subspaces.index(outline.query.subspace) for outline in outlines],
         )
         return Found(subspaces, used.members(ranks))

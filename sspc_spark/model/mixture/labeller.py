@@ -47,22 +47,40 @@ class MixtureLabeller(Labeller):
         return [float(group.separation) for group in self.mixture.groups]
 
     def label(self, values: np.ndarray, reached: Memberships) -> Labels:
-        placed, clusters = self.mixture.place(values), max(1, len(self.subspaces))
-        cores = (reached.row * clusters + reached.cluster)[reached.core]
-        pairs = np.union1d(placed.member_row * clusters + placed.member_cluster, cores)
-        row, cluster = np.divmod(pairs, clusters)
-        is_core = np.zeros(len(pairs), bool)
-        is_core[pairs.searchsorted(cores)] = True
-        primary, nearest, probability = placed.cluster, placed.nearest, placed.probability
-        # A core that the mixture puts in no cluster goes to the first that it is a core of.
-        strays, first = np.unique(row[primary[row] < 0], return_index=True)
-        if len(strays):
-            primary[strays] = nearest[strays] = cluster[primary[row] < 0][first]
+        primary, members = self.mixture.memberships(values)
+        if self.mixture.labels_every_row and (primary < 0).any():
+            return self.judge(values, reached)[0]  # which also reads the columns of no group
+        row, cluster = np.nonzero(members)
+        return self._with_cores(primary, row, cluster, reached)
+
+    def judge(self, values: np.ndarray, reached: Memberships) -> tuple[Labels, Confidence]:
+        placed = self.mixture.place(values)
+        labels = self._with_cores(placed.cluster, placed.member_row, placed.member_cluster, reached)
+        nearest, probability = placed.nearest, placed.probability
+        if len(strays := np.flatnonzero(labels.primary != placed.cluster)):
+            nearest[strays] = labels.primary[strays]
             chances = self.mixture.probabilities(values[strays])
-            probability[strays] = chances[np.arange(len(strays)), primary[strays]]
-        confidence = Confidence(nearest, probability, placed.outlier, placed.outlier_column)
-        memberships = Memberships(row, cluster, cluster.astype(np.int32), is_core)
-        return Labels(primary, memberships, confidence)
+            probability[strays] = chances[np.arange(len(strays)), nearest[strays]]
+        return labels, Confidence(nearest, probability, placed.outlier, placed.outlier_column)
+
+    def _with_cores(
+        self, primary: np.ndarray, row: np.ndarray, cluster: np.ndarray, reached: Memberships
+    ) -> Labels:
+        """A core that the mixture puts in no cluster goes to the first that it is a core of."""
+        if not reached.core.any():
+            is_core = np.zeros(len(row), bool)
+            return Labels(primary, Memberships(row, cluster, cluster.astype(np.int32), is_core))
+        members, cores = np.zeros((2, len(primary), len(self.subspaces)), bool)
+        members[row, cluster] = cores[reached.row[reached.core], reached.cluster[reached.core]] = (
+            True
+        )
+        row, cluster = np.nonzero(members | cores)
+        strays = np.flatnonzero((primary < 0) & cores.any(axis=1))
+        primary = primary.copy()
+        primary[strays] = cores[strays].argmax(axis=1)
+        return Labels(
+            primary, Memberships(row, cluster, cluster.astype(np.int32), cores[row, cluster])
+        )
 
     def explain(self, values: np.ndarray) -> np.ndarray:
         return self.mixture.explain(values)

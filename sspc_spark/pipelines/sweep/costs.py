@@ -1,7 +1,7 @@
 """What cells would cost on the full table, and the loosest corner of a grid that fits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class _Probe:
         return self.options.time_budget * self.slots
 
     def options_at(self, cell: Cell) -> DensityOptions:
-        options = replace(self.options, eps=cell.eps, tau=cell.tau)
+        options = cell.applied(self.options)
         return shrunk(options, self.table_rows, len(self.distinct.originals))
 
 
@@ -54,7 +54,9 @@ def _forecast(probe: _Probe, cell: Cell) -> Forecast:
     return Forecast(seconds / share, size / share, complete)
 
 
-def _corner(probe: _Probe, ladders: tuple[Sequence[float], Sequence[Amount]]) -> Cell:
+def _corner(
+    probe: _Probe, ladders: tuple[Sequence[float], Sequence[Amount]]
+) -> tuple[float, Amount]:
     """Along the diagonal from the loosest settings, then back as far as each will go."""
     radii, taus = ladders
 
@@ -62,11 +64,11 @@ def _corner(probe: _Probe, ladders: tuple[Sequence[float], Sequence[Amount]]) ->
         return _forecast(probe, Cell(eps, tau)).load(probe.budget) <= _CORNER_LOAD
 
     steps = range(max(len(radii), len(taus)))
-    diagonal = [Cell(radii[min(at, len(radii) - 1)], taus[min(at, len(taus) - 1)]) for at in steps]
+    diagonal = [(radii[min(at, len(radii) - 1)], taus[min(at, len(taus) - 1)]) for at in steps]
     eps, tau = first_fitting(diagonal, lambda cell: fits(*cell)) or diagonal[-1]
     eps = first_fitting(radii[: radii.index(eps)], lambda wider: fits(wider, tau)) or eps
     tau = first_fitting(taus[: taus.index(tau)], lambda lower: fits(eps, lower)) or tau
-    return Cell(eps, tau)
+    return eps, tau
 
 
 class ExhaustiveCosts:
@@ -78,7 +80,7 @@ class ExhaustiveCosts:
         self._probe = _Probe(collapse(points), scaled.count, options, spread.slots)
         self._spread = spread
 
-    def corner(self, radii: Sequence[float], taus: Sequence[Amount]) -> Cell:
+    def corner(self, radii: Sequence[float], taus: Sequence[Amount]) -> tuple[float, Amount]:
         """Both lists run from loose to strict."""
         return self._spread(_corner, self._probe, [(radii, taus)])[0]
 
@@ -106,12 +108,12 @@ class PolynomialCosts:
     def __init__(self, experiment: Experiment, scaled: Source, spread: Spread) -> None:
         self._experiment, self._scaled, self._slots = experiment, scaled, spread.slots
 
-    def corner(self, radii: Sequence[float], taus: Sequence[Amount]) -> Cell:
-        return Cell(radii[0], taus[0])
+    def corner(self, radii: Sequence[float], taus: Sequence[Amount]) -> tuple[float, Amount]:
+        return radii[0], taus[0]
 
     def of(self, cells: Sequence[Cell]) -> list[Cost]:
         experiment, budget = self._experiment, self._experiment.options.time_budget
-        settings = (replace(experiment.options, eps=eps, tau=tau) for eps, tau in cells)
+        settings = (cell.applied(experiment.options) for cell in cells)
         times = [
             search_for(s).forecast(self._scaled, experiment.schema, s, self._slots)
             for s in settings

@@ -20,8 +20,8 @@ from sspc_spark.options.values import amount
 from sspc_spark.pipelines.cluster import ClusterJob, cluster_table, read_input
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.sweep import verdict
-from sspc_spark.pipelines.sweep.grid import Grid, lay_grid
-from sspc_spark.pipelines.sweep.passes import SAVING, Experiment, Outcome
+from sspc_spark.pipelines.sweep.grid import Grid, lay_grid, sweeps_clusters
+from sspc_spark.pipelines.sweep.passes import SAVING, STABLE_SAVING, Cell, Experiment, Outcome
 from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.running import run_cells
 from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
@@ -40,12 +40,13 @@ CELLS = pa.schema(
     {
         "sample_rows": pa.int64(),
         "trial": pa.int32(),
+        "asked_clusters": pa.int64(),
         "eps": pa.float64(),
         "tau": pa.int64(),
         "sample_tau": pa.int64(),
         "clusters": pa.int64(),
         "seconds": pa.float64(),
-        **dict.fromkeys([*DENSITY_MEASURES, SAVING], pa.float64()),
+        **dict.fromkeys([*DENSITY_MEASURES, SAVING, "stability", STABLE_SAVING], pa.float64()),
         "trivial": pa.bool_(),
         "predicted_seconds": pa.float64(),
         "skipped": pa.string(),
@@ -97,7 +98,10 @@ def preview_sweep(context: Context, job: ClusterJob, options: SweepOptions) -> d
 
 @contextmanager
 def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterator[_Setup]:
-    measure = verdict.chosen_measure(options, has_labels=job.reading.label is not None)
+    if options.clusters:
+        replace(job.density, clusters=options.clusters[0])  # refused unless the search is concise
+    has_labels = job.reading.label is not None
+    measure = verdict.chosen_measure(options, has_labels, sweeps_clusters(job.density, options))
     any_cell = replace(job.density, eps=1.0, tau=amount(1))  # reading checks --subspace
     with read_input(context, replace(job, density=any_cell)) as table:
         sizes, truth = sample_sizes(options.sample, table.count), None
@@ -158,13 +162,13 @@ def _described(setup: _Setup, grid: Grid) -> dict[str, Any]:
         "trials": setup.options.trials,
         "slots": setup.experiment.slots,
         "grid": {
-            "eps": grid.radii,
-            "tau": [tau.of(table.count) for tau in grid.taus],
-            "tau_given": list(map(str, grid.taus)),
+            "asked_clusters": list(grid.clusters),
+            "eps": list(grid.radii),
+            "tau": [tau and tau.of(table.count) for tau in grid.taus],
+            "tau_given": [tau and str(tau) for tau in grid.taus],
         },
         "predictions": [
-            {"eps": cell.eps, "tau": cell.tau.of(table.count), **cost._asdict()}
-            for cell, cost in grid.costs.items()
+            cell.named(table.count) | cost._asdict() for cell, cost in grid.costs.items()
         ],
     }
 
@@ -173,14 +177,17 @@ def _judged(context: Context, setup: _Setup, grid: Grid, outcomes: list[Outcome]
     job, rows = setup.job, setup.table.count
     summaries = verdict.summarised(outcomes, setup.experiment.measure)
     best = verdict.best_of(summaries)
-    tau = next(tau for tau in grid.taus if tau.of(rows) == best["tau"])
-    density = replace(job.density, eps=best["eps"], tau=tau)
+    tau = next(tau for tau in grid.taus if (tau and tau.of(rows)) == best["tau"])
+    density = Cell(best["eps"], tau, best["asked_clusters"]).applied(job.density)
     rest = job.options, job.reading
     cluster = context.command(["cluster", job.input], density, *rest)
     return {
         "command": context.command(["sweep", job.input], job.density, setup.options, *rest),
         "best": best
-        | {"tau_given": str(tau), "command": cluster.rpartition(" --output ")[0] + " --output RUN"},
+        | {
+            "tau_given": tau and str(tau),
+            "command": cluster.rpartition(" --output ")[0] + " --output RUN",
+        },
         "correlations": verdict.correlations(summaries),
         "warnings": verdict.warnings(summaries, rows),
         "cells": summaries,
@@ -188,7 +195,9 @@ def _judged(context: Context, setup: _Setup, grid: Grid, outcomes: list[Outcome]
 
 
 def _apply(context: Context, setup: _Setup, best: dict[str, Any], folder: Folder) -> Findings:
-    density = replace(setup.job.density, eps=best["eps"], tau=amount(best["tau_given"]))
+    density = Cell(best["eps"], best["tau_given"], best["asked_clusters"]).applied(
+        setup.job.density
+    )
     run = folder.child("run")
     findings = cluster_table(context, replace(setup.job, density=density), setup.table, run)
     mark(run)

@@ -6,27 +6,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sspc_spark.compute.source import ArraySource
 from sspc_spark.compute.threads import Spread, ThreadSpread
+from sspc_spark.measures.saving import saving
 from sspc_spark.measures.score import score_clusters
-from sspc_spark.model.scaling import fit_scaling
+from sspc_spark.model.description.labelled import LabelledArray
 from sspc_spark.model.schema import Schema
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.sweep.samples import Draw, Pool, Sample
 from sspc_spark.search.interface import Problem, Result, array_problem
 from sspc_spark.search.registry import search_for
+from sspc_spark.search.stability import stabilities
 from sspc_spark.search.thinning import shrunk, shrunk_count
 
-SAVING = "saving"  # the concise search's own score, which needs neither labels nor truth
+# Measures that need neither labels nor truth.
+SAVING = "saving"  # nats a row by which the clusters shorten the table's description
+STABLE_SAVING = "stable_saving"  # less the share by which the clusters fail to recur
+AXES = ("asked_clusters", "eps", "tau")  # the fields of an outcome that name its cell
 _EVERYTHING = 0.99  # a cluster with this share of the rows says nothing about them
 
 Outcome = dict[str, Any]  # a line of cells/
 
 
 class Cell(NamedTuple):
-    eps: float
-    tau: Amount  # of the full table
+    """None leaves a setting to the concise search."""
+
+    eps: float | None
+    tau: Amount | None  # of the full table
+    clusters: int | None = None
+
+    def applied(self, options: DensityOptions) -> DensityOptions:
+        return replace(options, eps=self.eps, tau=self.tau, clusters=self.clusters)
+
+    def named(self, rows: int) -> Outcome:
+        """By AXES."""
+        return {
+            "asked_clusters": self.clusters,
+            "eps": self.eps,
+            "tau": self.tau and self.tau.of(rows),
+        }
 
 
 class Pass(NamedTuple):
@@ -47,10 +65,9 @@ class Experiment:
     slots: int  # the cores that the time budget refers to
 
 
-def scaled_sample(experiment: Experiment, draw: Draw) -> tuple[Sample, np.ndarray]:
-    sample = experiment.pool.sample(draw)
-    scaling = fit_scaling(ArraySource(sample.values), experiment.options.scale)
-    return sample, scaling.apply(sample.values)
+def scaled_sample(experiment: Experiment, draw: Draw) -> np.ndarray:
+    sample, problem = sample_problem(experiment, draw, ThreadSpread())
+    return problem.scaling.apply(sample.values)
 
 
 def sample_problem(experiment: Experiment, draw: Draw, spread: Spread) -> tuple[Sample, Problem]:
@@ -66,13 +83,18 @@ def run_pass(experiment: Experiment, job: Pass, spread: Spread | None = None) ->
     outcomes = [blank_outcome(experiment, job.draw, cell) for cell in job.cells]
     sharing: dict[DensityOptions, list[Outcome]] = {}  # on a sample, two taus may become one
     for outcome in outcomes:
-        cell = replace(options, eps=outcome["eps"], tau=outcome["sample_tau"])
+        cell = replace(
+            options,
+            eps=outcome["eps"],
+            tau=outcome["sample_tau"],
+            clusters=outcome["asked_clusters"],
+        )
         sharing.setdefault(cell, []).append(outcome)
     for cell, result, seconds in search_for(options).run_grid(problem, list(sharing)):
         judged: Outcome = {"skipped": "did not fit on this sample"}
         if result is not None:
             started = time.perf_counter()
-            judged = _judged(experiment, sample, result)
+            judged = _judged(experiment, sample, cell, result)
             judged["seconds"] = (seconds + time.perf_counter() - started) / len(sharing[cell])
         for outcome in sharing[cell]:
             outcome |= judged
@@ -83,20 +105,21 @@ def blank_outcome(experiment: Experiment, draw: Draw, cell: Cell) -> Outcome:
     return {
         "sample_rows": draw.rows,
         "trial": draw.trial,
-        "eps": cell.eps,
-        "tau": cell.tau.of(experiment.table_rows),
-        "sample_tau": shrunk_count(cell.tau, experiment.table_rows, draw.rows),
+        **cell.named(experiment.table_rows),
+        "sample_tau": cell.tau and shrunk_count(cell.tau, experiment.table_rows, draw.rows),
     }
 
 
-def _judged(experiment: Experiment, sample: Sample, result: Result) -> Outcome:
-    clusters, points = result.members, result.labeller.scaling.apply(sample.values)
-    primary = (
-        result.label(sample.values).primary if getattr(result.labeller, "profiles", 0) else None
-    )
+def _judged(
+    experiment: Experiment, sample: Sample, cell: DensityOptions, result: Result
+) -> Outcome:
+    rows, clusters, primary = len(sample.values), result.members, None
+    if not result.labeller.cores_reach:  # or else the cores say all, which is far quicker
+        labels = result.label(sample.values)
+        clusters, primary = result.clusters(labels), labels.primary
     outcome: Outcome = {
         "clusters": len(clusters),
-        "trivial": all(len(cluster.rows) >= _EVERYTHING * len(points) for cluster in clusters),
+        "trivial": all(len(cluster.rows) >= _EVERYTHING * rows for cluster in clusters),
     }
     if sample.labels is not None or sample.truth is not None:
         names = experiment.schema.names
@@ -106,16 +129,22 @@ def _judged(experiment: Experiment, sample: Sample, result: Result) -> Outcome:
         ]
         outcome |= score_clusters(
             named,
-            rows=len(points),
+            rows=rows,
             labels=sample.labels,
             truth=sample.truth,
             primary=primary,
             cores_only=experiment.cores_only,
         )
-    if experiment.measure == SAVING:
-        from sspc_spark.search.superseded.score import result_score
-
+    if experiment.measure in (SAVING, STABLE_SAVING):
         if experiment.cores_only:
             clusters = [replace(cluster, rows=cluster.cores) for cluster in clusters]
-        outcome[SAVING] = float(result_score(points, clusters, experiment.options.seed))
+        # The model's own figure is for all its groups, which a given density may thin out.
+        is_own = result.saving is not None and not (cell.eps or cell.tau or experiment.cores_only)
+        scaled = result.labeller.scaling.apply(sample.values)
+        outcome[SAVING] = float(result.saving or 0) if is_own else saving(scaled, clusters)
+    if experiment.measure == STABLE_SAVING:
+        labelled = LabelledArray(sample.values, result.label(sample.values).primary)
+        each = stabilities(labelled, experiment.schema, cell, 2, ThreadSpread())
+        outcome["stability"] = float(np.mean([one or 0 for one in each] or [0]))
+        outcome[STABLE_SAVING] = outcome[SAVING] - (1 - outcome["stability"]) * abs(outcome[SAVING])
     return outcome

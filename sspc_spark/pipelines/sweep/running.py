@@ -3,10 +3,18 @@
 import logging
 import time
 from itertools import groupby
+from typing import Any
 
 from sspc_spark.compute.threads import Spread
 from sspc_spark.pipelines.sweep.grid import Grid
-from sspc_spark.pipelines.sweep.passes import Experiment, Outcome, Pass, blank_outcome, run_pass
+from sspc_spark.pipelines.sweep.passes import (
+    AXES,
+    Experiment,
+    Outcome,
+    Pass,
+    blank_outcome,
+    run_pass,
+)
 from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.search.registry import search_for
 
@@ -16,8 +24,8 @@ _BATCH_SECONDS = 5.0  # about what an interruption loses
 _HEAVY_SECONDS = 10.0  # of one core; a pass that takes longer is itself spread over the cluster
 
 
-def _name(outcome: Outcome) -> tuple[int, int, float, int]:
-    return outcome["sample_rows"], outcome["trial"], outcome["eps"], outcome["tau"]
+def _name(outcome: Outcome) -> tuple[Any, ...]:
+    return outcome["sample_rows"], outcome["trial"], *(outcome[axis] for axis in AXES)
 
 
 def run_cells(
@@ -32,14 +40,16 @@ def run_cells(
             for cell, cost in grid.costs.items()
             if not cost.skipped and _name(blank_outcome(experiment, draw, cell)) not in done
         ]
-        together = [cells] if search_for(experiment.options).shares_cells else [[c] for c in cells]
+        shares = search_for(experiment.options).shares_cells
+        alike = groupby(cells, key=lambda cell: cell.clusters if shares else cell)
+        together = [list(some) for _, some in alike]
         passes += [Pass(draw, tuple(some)) for some in together if some]
     total = len(done) + sum(len(one.cells) for one in passes)
     if done:
         log.warning("Resuming: %d of %d cells were already done", len(done), total)
 
-    for _, alike in groupby(passes, key=lambda one: one.draw.rows):
-        waiting, waves = list(alike), 1
+    for _, same_size in groupby(passes, key=lambda one: one.draw.rows):
+        waiting, waves = list(same_size), 1
         while waiting:
             log.info("Sweeping: %d of %d cells done", len(progress.outcomes), total)
             if _is_heavy(experiment, grid, waiting[0]):

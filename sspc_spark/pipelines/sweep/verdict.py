@@ -8,7 +8,7 @@ from typing import Any
 from sspc_spark.errors import BudgetError, UserError
 from sspc_spark.measures.names import DENSITY_MEASURES, LABEL_MEASURES, TRUTH_MEASURES
 from sspc_spark.options.sweep import SweepOptions
-from sspc_spark.pipelines.sweep.passes import SAVING, Outcome
+from sspc_spark.pipelines.sweep.passes import AXES, SAVING, STABLE_SAVING, Outcome
 
 Summary = dict[str, Any]  # of one cell at one sample size, over the trials
 
@@ -19,26 +19,34 @@ _LEAST_CORRELATION = 0.7
 _MOST_VARIATION = 0.15  # deviation over mean
 
 
-def chosen_measure(options: SweepOptions, has_labels: bool) -> str:
+def chosen_measure(options: SweepOptions, has_labels: bool, sweeps_clusters: bool) -> str:
     measure, has_truth = options.measure, options.truth is not None
     if measure is None:
-        return "matched_f1" if has_labels else "e4sc" if has_truth else SAVING
-    if measure in (SAVING, *LABEL_MEASURES * has_labels, *TRUTH_MEASURES * has_truth):
+        free = STABLE_SAVING if sweeps_clusters else SAVING
+        return "matched_f1" if has_labels else "e4sc" if has_truth else free
+    if measure in (
+        SAVING,
+        STABLE_SAVING,
+        *LABEL_MEASURES * has_labels,
+        *TRUTH_MEASURES * has_truth,
+    ):
         return measure
     if measure not in DENSITY_MEASURES:
-        known = ", ".join([*DENSITY_MEASURES, SAVING])
+        known = ", ".join([*DENSITY_MEASURES, SAVING, STABLE_SAVING])
         raise UserError(f"--measure cannot be {measure!r}: choose from {known}")
     needed = "--label COL" if measure in LABEL_MEASURES else "--truth FILE"
     raise UserError(f"--measure {measure} needs {needed}")
 
 
+def cell_of(line: Outcome) -> tuple[Any, ...]:
+    return tuple(line[axis] for axis in AXES)
+
+
 def summarised(outcomes: list[Outcome], measure: str) -> list[Summary]:
     """Each cell at each size, with its rank there (0 is the best); None for a skipped one."""
-    trials: dict[tuple[int, float, int], list[Outcome]] = {}
+    trials: dict[tuple[Any, ...], list[Outcome]] = {}
     for outcome in outcomes:
-        trials.setdefault((outcome["sample_rows"], outcome["eps"], outcome["tau"]), []).append(
-            outcome
-        )
+        trials.setdefault((outcome["sample_rows"], *cell_of(outcome)), []).append(outcome)
     summaries = [_summary(some, measure) for some in trials.values()]
     for size in {summary["sample_rows"] for summary in summaries}:
         ran = [one for one in summaries if one["sample_rows"] == size and not one["skipped"]]
@@ -48,7 +56,7 @@ def summarised(outcomes: list[Outcome], measure: str) -> list[Summary]:
 
 
 def _summary(trials: list[Outcome], measure: str) -> Summary:
-    kept = "sample_rows", "eps", "tau", "sample_tau"
+    kept = "sample_rows", *AXES, "sample_tau"
     summary = {name: trials[0][name] for name in kept}
     summary |= dict.fromkeys(["mean", "deviation", "clusters", "trivial", "rank"])
     summary["skipped"] = next((one["skipped"] for one in trials if "skipped" in one), None)
@@ -61,10 +69,11 @@ def _summary(trials: list[Outcome], measure: str) -> Summary:
     return summary
 
 
-def _standing(summary: Summary) -> tuple[bool, float, float, int]:
+def _standing(summary: Summary) -> tuple[Any, ...]:
     """A cell that finds nothing, or only everything, comes last whatever that scores."""
     mean = -math.inf if summary["mean"] is None else summary["mean"]
-    return summary["trivial"], -mean, summary["eps"], -summary["tau"]
+    asked, eps, tau = (value or 0 for value in cell_of(summary))
+    return summary["trivial"], -mean, asked, eps, -tau
 
 
 def best_of(summaries: list[Summary]) -> Summary:
@@ -80,9 +89,9 @@ def best_of(summaries: list[Summary]) -> Summary:
 
 def correlations(summaries: list[Summary]) -> list[dict[str, Any]]:
     """Pearson's r of the cells' means, for each two sizes; None where either is constant."""
-    means: dict[int, dict[tuple[float, int], float]] = {}
+    means: dict[int, dict[tuple[Any, ...], float]] = {}
     for one in summaries:
-        known = {} if one["mean"] is None else {(one["eps"], one["tau"]): one["mean"]}
+        known = {} if one["mean"] is None else {cell_of(one): one["mean"]}
         means.setdefault(one["sample_rows"], {}).update(known)
     found = []
     for sizes in combinations(sorted(means), 2):
@@ -99,17 +108,20 @@ def warnings(summaries: list[Summary], table_rows: int) -> list[str]:
     if best["trivial"]:
         return [
             "Every cell found no cluster, or only clusters of everything, so the choice means "
-            "nothing. Try other values of --eps and --tau."
+            "nothing. Try other values of --eps and --tau, or --clusters."
         ]
     found = []
     if best["sample_rows"] < table_rows and (doubt := _doubt(summaries, best)):
         found.append(f"The sample may be too small to trust: {doubt}. Try a larger --sample.")
-    for axis in "eps", "tau":
-        values = {summary[axis] for summary in summaries}
-        if len(values) > 1 and best[axis] in (min(values), max(values)):
+    for axis in AXES:
+        # Below two clusters there is nothing to try.
+        values = {summary[axis] for summary in summaries} - {None}
+        is_end = axis == "asked_clusters" and best[axis] == 2
+        if len(values) > 1 and best[axis] in (min(values), max(values)) and not is_end:
+            name = "number of clusters" if axis == "asked_clusters" else axis
             end = "smallest" if best[axis] == min(values) else "largest"
             found.append(
-                f"The best cell is on the edge of the grid, at its {end} {axis}; "
+                f"The best cell is on the edge of the grid, at its {end} {name}; "
                 "a better one may lie beyond."
             )
     return found
@@ -118,7 +130,7 @@ def warnings(summaries: list[Summary], table_rows: int) -> list[str]:
 def _doubt(summaries: list[Summary], best: Summary) -> str | None:
     if best["sample_rows"] < _FEWEST_ROWS:
         return f"it has only {best['sample_rows']} rows"
-    if best["sample_tau"] < min(TRUSTED_TAU, best["tau"]):
+    if best["tau"] and best["sample_tau"] < min(TRUSTED_TAU, best["tau"]):
         return f"on it the best tau shrinks to {best['sample_tau']}, which chance alone can reach"
     if best["deviation"] and best["deviation"] > _MOST_VARIATION * abs(best["mean"]):
         return (

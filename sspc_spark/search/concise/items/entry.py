@@ -36,7 +36,7 @@ class ItemSearch(Search):
         subspaces = [Subspace.without_density(group.columns) for group in mixture.groups]
         unscaled = Scaling("none", np.zeros(0), np.zeros(0))
         labeller = MixtureLabeller(unscaled, subspaces, problem.schema, mixture)
-        return Result(labeller, [], notes=list(mixture.notes))
+        return Result(labeller, [], notes=list(mixture.notes), saving=mixture.saving)
 
     def forecast(
         self, scaled: Source, schema: Schema, options: DensityOptions, slots: int

@@ -1,1 +1,0 @@
-"""The default search: a few clusters that explain the table, found with no parameters."""
