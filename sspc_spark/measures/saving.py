@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import entr, rel_entr
 
 from sspc_spark.model.clusters import Cluster
 
@@ -49,7 +49,9 @@ def _claim(codes: np.ndarray, overall: np.ndarray, cluster: Cluster) -> tuple[np
     if not members:
         return np.zeros(len(columns)), 0.0
     own = np.stack([_histogram(codes[column, cluster.rows]) for column in columns])
-    gains = rel_entr(own, overall[columns]).sum(axis=1)
+    # Only where it is narrow, or it would earn by merely lacking the other clusters' peaks.
+    is_narrow = entr(own).sum(axis=1) < np.log(_BINS / 2)
+    gains = rel_entr(own, overall[columns]).sum(axis=1) * is_narrow
     cost = len(columns) * np.log(len(codes) * members)  # each column, and two ends in it
     # Independent columns would put the share `chance` of the rows where the cluster lies.
     share, chance = members / codes.shape[1], np.exp(-gains.sum())

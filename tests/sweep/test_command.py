@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from sklearn.datasets import make_blobs
 
 from sspc_spark import SubspaceClustering
 from sspc_spark.engine.rows import SparkRows
@@ -14,6 +15,7 @@ from sspc_spark.pipelines.sweep import running
 from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.samples import draw_pool
 from sspc_spark.reading.reading import read_table
+from sspc_spark.reading.table import ItemLayout
 from sspc_spark.reading.truth import TrueCluster
 from tests.browser import chromium, opened
 
@@ -119,7 +121,9 @@ def test_without_labels_or_a_grid_it_finds_the_groups(sweep, tmp_path):
     ("grid", "asked"), [([], [None, *range(2, 9)]), (["--clusters=2:4:1"], [2, 3, 4])]
 )
 def test_the_concise_search_sweeps_clusters_and_forces_no_density(sweep, tmp_path, grid, asked):
-    said = sweep("--exclude", "kind", *grid, "--trials", 1, "--sample", "100%", "--apply")
+    blobs = make_blobs(300, centers=[[0, 0, 0], [9, 0, 9], [0, 9, 9]], random_state=0)[0]
+    pq.write_table(pa.table(list(blobs.T), NAMES[:3]), tmp_path / "rows.parquet")
+    said = sweep(*grid, "--trials", 1, "--sample", "100%", "--apply")
     manifest, cells = stored(tmp_path / "out")
     assert [(c["asked_clusters"], c["eps"], c["tau"]) for c in cells] == [
         (k, None, None) for k in asked
@@ -128,6 +132,19 @@ def test_the_concise_search_sweeps_clusters_and_forces_no_density(sweep, tmp_pat
     assert (manifest["measure"], best["clusters"]) == ("stable_saving", 3)
     assert "clusters 4" in said and "--eps" not in best["command"]
     assert pq.read_table(tmp_path / "out/run/clusters").num_rows == 3
+
+
+def test_a_table_of_items_is_swept_without_being_made_dense(sspc, tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    bought = [
+        (row, 20 * (row % 3) + item) for row in range(300) for item in random.choice(20, 8, False)
+    ]
+    pq.write_table(pa.table(list(np.transpose(bought)), ["who", "what"]), tmp_path / "t.parquet")
+    monkeypatch.delattr(ItemLayout, "matrix")
+    words = "--pivot", "who,what", "--clusters", "2:4:1", "--trials", 1, "--sample", "100%"
+    status, _, message = sspc("sweep", tmp_path / "t.parquet", *words, "--output", tmp_path / "out")
+    assert status == 0, message
+    assert stored(tmp_path / "out")[0]["best"]["clusters"] == 3
 
 
 def test_a_truth_file_chooses(sweep, tmp_path):

@@ -115,7 +115,9 @@ class PolynomialCosts:
         experiment, budget = self._experiment, self._experiment.options.time_budget
         settings = (cell.applied(experiment.options) for cell in cells)
         times = [
-            search_for(s).forecast(self._scaled, experiment.schema, s, self._slots)
+            search_for(s, experiment.schema).forecast(
+                self._scaled, experiment.schema, s, self._slots
+            )
             for s in settings
         ]
         if min(times) > budget:

@@ -14,11 +14,10 @@ from sspc_spark.engine.interface import Engine
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.measures.names import DENSITY_MEASURES
-from sspc_spark.model.scaling import fit_scaling
 from sspc_spark.options.sweep import SweepOptions
-from sspc_spark.options.values import amount
 from sspc_spark.pipelines.cluster import ClusterJob, cluster_table, read_input
 from sspc_spark.pipelines.context import Context
+from sspc_spark.pipelines.searching import scaling_of
 from sspc_spark.pipelines.sweep import verdict
 from sspc_spark.pipelines.sweep.grid import Grid, lay_grid, sweeps_clusters
 from sspc_spark.pipelines.sweep.passes import SAVING, STABLE_SAVING, Cell, Experiment, Outcome
@@ -32,6 +31,7 @@ from sspc_spark.report.findings import Findings
 from sspc_spark.report.sweep_page import sweep_page
 from sspc_spark.runs.manifest import FORMAT, write_json
 from sspc_spark.runs.ownership import mark
+from sspc_spark.search.registry import takes_amounts
 
 log = logging.getLogger(__name__)
 
@@ -102,14 +102,20 @@ def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterato
         replace(job.density, clusters=options.clusters[0])  # refused unless the search is concise
     has_labels = job.reading.label is not None
     measure = verdict.chosen_measure(options, has_labels, sweeps_clusters(job.density, options))
-    any_cell = replace(job.density, eps=1.0, tau=amount(1))  # reading checks --subspace
-    with read_input(context, replace(job, density=any_cell)) as table:
+    with read_input(context, job) as table:
         sizes, truth = sample_sizes(options.sample, table.count), None
         if options.truth is not None:
             columns, id_type = [*table.features, *table.skipped], table.rows.schema.field(ID).type
             truth = read_truth(options.truth, columns, id_type, context.spark)
         with context.stage("Sampling"):
-            pool, ids = draw_pool(table, sizes, options.trials, job.density.seed, truth)
+            pool, ids = draw_pool(
+                table,
+                sizes,
+                options.trials,
+                job.density.seed,
+                truth,
+                takes_amounts(job.density, table.schema),
+            )
         light = isinstance(table.rows, LocalRows) and job.options.plan != "partitioned"
         plan = job.options.plan
         plan = "local" if plan == "auto" and not context.expects_spark else plan
@@ -128,7 +134,7 @@ def _set_up(context: Context, job: ClusterJob, options: SweepOptions) -> Iterato
 
 def _lay_grid(context: Context, setup: _Setup) -> Grid:
     with context.stage("Predicting the cost"):
-        scaled = fit_scaling(setup.table, setup.job.density.scale).over(setup.table)
+        scaled = scaling_of(setup.table, setup.job.density.scale).over(setup.table)
         return lay_grid(setup.experiment, setup.options, scaled, setup.spread)
 
 

@@ -90,7 +90,9 @@ def run_pass(experiment: Experiment, job: Pass, spread: Spread | None = None) ->
             clusters=outcome["asked_clusters"],
         )
         sharing.setdefault(cell, []).append(outcome)
-    for cell, result, seconds in search_for(options).run_grid(problem, list(sharing)):
+    for cell, result, seconds in search_for(options, experiment.schema).run_grid(
+        problem, list(sharing)
+    ):
         judged: Outcome = {"skipped": "did not fit on this sample"}
         if result is not None:
             started = time.perf_counter()
@@ -113,7 +115,7 @@ def blank_outcome(experiment: Experiment, draw: Draw, cell: Cell) -> Outcome:
 def _judged(
     experiment: Experiment, sample: Sample, cell: DensityOptions, result: Result
 ) -> Outcome:
-    rows, clusters, primary = len(sample.values), result.members, None
+    rows, clusters, primary = sample.values.shape[0], result.members, None
     if not result.labeller.cores_reach:  # or else the cores say all, which is far quicker
         labels = result.label(sample.values)
         clusters, primary = result.clusters(labels), labels.primary
@@ -139,11 +141,16 @@ def _judged(
         if experiment.cores_only:
             clusters = [replace(cluster, rows=cluster.cores) for cluster in clusters]
         # The model's own figure is for all its groups, which a given density may thin out.
-        is_own = result.saving is not None and not (cell.eps or cell.tau or experiment.cores_only)
-        scaled = result.labeller.scaling.apply(sample.values)
-        outcome[SAVING] = float(result.saving or 0) if is_own else saving(scaled, clusters)
+        if result.saving is not None and not (cell.eps or cell.tau):
+            outcome[SAVING] = float(result.saving)
+        else:
+            outcome[SAVING] = saving(result.labeller.scaling.apply(sample.values), clusters)
     if experiment.measure == STABLE_SAVING:
-        labelled = LabelledArray(sample.values, result.label(sample.values).primary)
+        labelled = LabelledArray(
+            sample.values,
+            result.label(sample.values).primary,
+            dense=not result.labeller.reads_items,
+        )
         each = stabilities(labelled, experiment.schema, cell, 2, ThreadSpread())
         outcome["stability"] = float(np.mean([one or 0 for one in each] or [0]))
         outcome[STABLE_SAVING] = outcome[SAVING] - (1 - outcome["stability"]) * abs(outcome[SAVING])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from sspc_spark.compute.sampling import draw_sample, lots
 from sspc_spark.errors import BudgetError, UserError
@@ -27,7 +28,7 @@ class Draw(NamedTuple):
 
 
 class Sample(NamedTuple):
-    values: np.ndarray  # in the input's units, in id order
+    values: np.ndarray  # in the input's units, in id order; a CSR array for items
     labels: np.ndarray | None  # class numbers, NaN for none
     truth: list[dict[str, Any]] | None
 
@@ -66,14 +67,21 @@ def sample_sizes(given: Sequence[Amount] | None, rows: int) -> list[int]:
 
 
 def draw_pool(
-    table: Table, sizes: list[int], trials: int, seed: int, truth: list[TrueCluster] | None
+    table: Table,
+    sizes: list[int],
+    trials: int,
+    seed: int,
+    truth: list[TrueCluster] | None,
+    as_items: bool = False,
 ) -> tuple[Pool, pa.ChunkedArray]:
     """The pool and its rows' ids. A sample of all rows is the same in every trial, so has one."""
     left_out = (1 - sizes[-1] / table.count) ** trials
-    if table.count * (1 - left_out) * table.width > MOST_POOLED_VALUES:
+    layout: Any = table.layout
+    width = 1 + layout.lines // table.count if as_items else table.width  # the values in a row
+    if table.count * (1 - left_out) * width > MOST_POOLED_VALUES:
         raise BudgetError(
             f"{trials} samples of {sizes[-1]:,} rows are too large to send to every executor; "
-            f"--sample {max(1, MOST_POOLED_VALUES // (table.width * trials))} would fit"
+            f"--sample {max(1, MOST_POOLED_VALUES // (width * trials))} would fit"
         )
     keys = {}
     for trial in range(trials):
@@ -86,11 +94,12 @@ def draw_pool(
     pooled = np.unique(np.concatenate(list(keys.values())))
     batches = table.rows.fold(partial(_among, pooled), list.__add__)
     rows = pa.Table.from_batches(batches).sort_by(KEY).combine_chunks()
-    values = [table.layout.matrix(batch, range(table.width)) for batch in rows.to_batches()]
+    if as_items:
+        values = sparse.vstack(list(map(layout.amounts, rows.to_batches())), "csr")
+    else:
+        values = np.concatenate([layout.matrix(batch, range(width)) for batch in rows.to_batches()])
     labels = _class_numbers(rows[LABEL]) if LABEL in rows.column_names else None
-    everything = Sample(
-        np.concatenate(values), labels, _placed(table, truth, rows[ID]) if truth else None
-    )
+    everything = Sample(values, labels, _placed(table, truth, rows[ID]) if truth else None)
     members = {draw: np.searchsorted(pooled, some) for draw, some in sorted(keys.items())}
     return Pool(everything, members), rows[ID]
 
