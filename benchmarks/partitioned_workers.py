@@ -11,12 +11,13 @@ from pyspark.sql import SparkSession
 
 from benchmarks.harness import print_header, print_row, timed
 from benchmarks.partitioned_runs import MEMORY, TAU, Blobs
+from sspc_spark.engine.fields import KEY
 from sspc_spark.engine.partitioned.plan import PartitionedPlan
 from sspc_spark.engine.rows import SparkRows
 from sspc_spark.engine.session import start_spark
 from sspc_spark.model.clusters import Subspace
 from sspc_spark.model.scaling import fit_scaling
-from sspc_spark.reading.table import KEY, Table
+from sspc_spark.reading.table import Table
 from sspc_spark.search.plan import Query
 from tests.standalone import standalone
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import ArraySource
+from sspc_spark.engine.fields import KEY
 from sspc_spark.engine.partitioned.plan import BLOCK_ROWS_SETTING, PartitionedPlan
 from sspc_spark.engine.rows import LocalRows, SparkRows
 from sspc_spark.model.scaling import fit_scaling
-from sspc_spark.reading.table import KEY, Table
+from sspc_spark.reading.table import Table
 
 
 @contextmanager

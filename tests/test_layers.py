@@ -1,6 +1,7 @@
 """Imports point down the layers, and the mathematics never imports Spark."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ LAYERS = [
     ["cli", "estimators", "ml"],
     ["pipelines"],
     ["runs", "report"],
-    ["reading", "engine"],
+    ["reading"],
+    ["engine"],
     ["search"],
     ["model", "neighbours", "measures"],
     ["compute", "options"],
@@ -40,6 +42,27 @@ def test_imports_point_down():
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         assert wrong_imports(part, path.read_text(encoding="utf-8")) == [], path
+
+
+def imported_when_run(node):
+    """Also inside functions, but not for annotations alone."""
+    if isinstance(node, ast.ImportFrom):
+        yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imported_when_run(child)
+
+
+def test_no_imports_form_a_circle():
+    modules, parts = TopologicalSorter(), TopologicalSorter()
+    for path in PACKAGE.rglob("*.py"):
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        imported = set(imported_when_run(ast.parse(path.read_text(encoding="utf-8"))))
+        modules.add(name, *imported)
+        ours = {other.split(".")[1] for other in imported if other.startswith("sspc_spark.")}
+        parts.add(name.split(".")[1], *ours - {name.split(".")[1]})
+    for graph in modules, parts:
+        assert len(list(graph.static_order())) > 10  # raises CycleError, which names the circle
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.fields import ID
+from sspc_spark.engine.ids import hash_ids
 from sspc_spark.engine.packing import addresses, pack, shuffled, unpack
 from sspc_spark.engine.rows import Batches, LocalRows, Rows, SparkRows
 from sspc_spark.engine.spark import SparkEngine
-from sspc_spark.reading.ids import hash_ids
-from sspc_spark.reading.table import ID
 
 Sides = dict[str, pa.Table]
 

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 import pyarrow as pa
 
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.rows import lookup_frame
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, glob_escaped
 
 if TYPE_CHECKING:

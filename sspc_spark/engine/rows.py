@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from sspc_spark.compute.source import block_rows
 from sspc_spark.compute.threads import thread_limit, thread_map
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import Engine, LocalEngine
 from sspc_spark.engine.packing import PACKED, modest_batches, pack, packed, unpack, unpacked
-from sspc_spark.engine.spark import SparkEngine, spark_engine, task_cores
+from sspc_spark.engine.spark import SparkEngine, task_cores
 from sspc_spark.engine.types import arrow_schema, spark_schema
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from sspc_spark import __version__
 from sspc_spark.compute.threads import usable_cores
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.launcher import configured_settings, launch_jvm
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 
 if TYPE_CHECKING:

@@ -28,13 +28,6 @@ _MORE_THAN_ANY_SLOTS = 1_000_000
 _unpickled: dict[str, Any] = {}  # in a worker: the last shared value that a task read
 
 
-def spark_engine(spark: "SparkSession") -> "SparkEngine":
-    from sspc_spark.engine.classic import ClassicEngine
-
-    is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
-    return SparkEngine(spark) if is_connect else ClassicEngine(spark)
-
-
 def task_cores() -> int:
     """`spark.task.cpus`, asked from inside a task."""
     from pyspark import TaskContext

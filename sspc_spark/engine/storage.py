@@ -13,9 +13,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.file_systems import Entry, FileSystem
 from sspc_spark.engine.rows import GetSpark, LocalRows, Rows, SparkRows
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import UserError
 from sspc_spark.redaction import without_credentials
 

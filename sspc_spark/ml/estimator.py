@@ -7,9 +7,9 @@ from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import LocalEngine
 from sspc_spark.engine.pinning import despite_lost_executors, scratch_in
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel, checkpoint_folder
 from sspc_spark.ml.params import SubspaceParams

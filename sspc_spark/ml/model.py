@@ -20,10 +20,11 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
+from sspc_spark.engine.engines import spark_engine
+from sspc_spark.engine.fields import ID, KEY
 from sspc_spark.engine.interface import Shared
 from sspc_spark.engine.pinning import Pins, scratch_in
 from sspc_spark.engine.rows import LocalRows, Rows, SparkRows
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, folder_at, glob_escaped
 from sspc_spark.engine.types import spark_schema
 from sspc_spark.errors import UserError
@@ -31,7 +32,7 @@ from sspc_spark.ml.features import Features, column, fitted_features, unique_nam
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.model.schema import Schema
 from sspc_spark.reading.arrays import encode_array
-from sspc_spark.reading.table import ID, KEY, ColumnLayout, Table
+from sspc_spark.reading.table import ColumnLayout, Table
 from sspc_spark.runs.clustering import VERDICT, verdict_of
 from sspc_spark.runs.cores import piece_count
 from sspc_spark.runs.manifest import FORMAT, check_format, write_json

@@ -4,6 +4,7 @@ import operator
 from collections import Counter
 from dataclasses import dataclass
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import value_counts
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
@@ -12,7 +13,7 @@ from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.reading.export import write_csv
 from sspc_spark.reading.reading import read_like
-from sspc_spark.reading.table import ID, Table
+from sspc_spark.reading.table import Table
 from sspc_spark.redaction import storable
 from sspc_spark.report.assignment import Assignment
 from sspc_spark.runs.clustering import STATUS, STATUSES

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from sspc_spark.engine import session
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import Engine, LocalEngine
 from sspc_spark.engine.pinning import scratch_in
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import Folder, folder_at
 from sspc_spark.errors import UserError
 from sspc_spark.options.common import CommonOptions

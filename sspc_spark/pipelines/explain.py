@@ -9,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sspc_spark.engine.fields import ID
+from sspc_spark.engine.ids import id_text
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.errors import UserError
 from sspc_spark.model.schema import RARE, Column, Kind
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
-from sspc_spark.reading.ids import id_text
 from sspc_spark.reading.names import quoted
 from sspc_spark.reading.reading import read_like
-from sspc_spark.reading.table import ID, ItemLayout, Table
+from sspc_spark.reading.table import ItemLayout, Table
 from sspc_spark.report.explanation import Cell, Explanation
 from sspc_spark.runs.members import RUN_LABELS, labels_table
 from sspc_spark.runs.model import Model

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.pipelines.context import Context
 from sspc_spark.reading.reading import read_like
-from sspc_spark.reading.table import ID, LABEL, Table
+from sspc_spark.reading.table import LABEL, Table
 from sspc_spark.report.wording import counted
 from sspc_spark.runs.manifest import Manifest
 from sspc_spark.runs.opening import Run

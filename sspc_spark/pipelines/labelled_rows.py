@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.fields import KEY, Layout, slices
 from sspc_spark.engine.rows import Rows
 from sspc_spark.model.description.items import MOST_ITEMS, count_holders, telling_items
 from sspc_spark.model.description.labelled import Choice, LabelledBlock
@@ -20,7 +21,7 @@ from sspc_spark.reading.columns.categories import (
     count_values,
     merge_counts,
 )
-from sspc_spark.reading.table import ITEMS, KEY, LABEL, OUTCOMES, Layout, Table, slices
+from sspc_spark.reading.table import ITEMS, LABEL, OUTCOMES, Table
 from sspc_spark.runs.clustering import PRIMARY, Clustering
 
 Summary = TypeVar("Summary")

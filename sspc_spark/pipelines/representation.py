@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.coefficients import (
     RowScores,
@@ -16,7 +17,7 @@ from sspc_spark.measures.counts import added
 from sspc_spark.measures.labels import class_numbers
 from sspc_spark.measures.names import Scores
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.reading.table import ID, LABEL
+from sspc_spark.reading.table import LABEL
 
 
 def scored_rows(coefficients: Rows, labelled: Rows, class_names: pa.Array) -> Rows:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
@@ -23,7 +24,7 @@ from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.labelled import labelled_rows
 from sspc_spark.pipelines.representation import representation_measures, scored_rows
 from sspc_spark.pipelines.tally import Blocks, membership_blocks
-from sspc_spark.reading.table import ID, LABEL
+from sspc_spark.reading.table import LABEL
 from sspc_spark.reading.truth import TrueCluster, read_truth, truth_rows
 from sspc_spark.runs.manifest import write_json
 from sspc_spark.runs.opening import Run, open_run

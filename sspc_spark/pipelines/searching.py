@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import Engine
-from sspc_spark.engine.plans import check_broadcast, choose_plan, fits_here
 from sspc_spark.engine.rows import GetSpark
-from sspc_spark.engine.spark import SparkEngine, spark_engine
+from sspc_spark.engine.spark import SparkEngine
 from sspc_spark.model.scaling import Scaling, fit_scaling
 from sspc_spark.options.density import DensityOptions
+from sspc_spark.pipelines.plans import check_broadcast, choose_plan, fits_here
 from sspc_spark.reading.items import item_source
 from sspc_spark.reading.table import ItemLayout, Table
 from sspc_spark.runs.clustering import Clustering, clustered

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.compute.source import Block
+from sspc_spark.engine.fields import ID, KEY
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.options.cluster import StoringOptions
@@ -21,7 +22,7 @@ from sspc_spark.pipelines.keys import open_previous
 from sspc_spark.pipelines.searching import labelled_fit
 from sspc_spark.pipelines.store import Job, store_run
 from sspc_spark.reading.reading import read_table
-from sspc_spark.reading.table import ID, KEY, Table
+from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import Findings
 from sspc_spark.search.interface import Result
 from sspc_spark.search.sparse.fit import Fit, fit

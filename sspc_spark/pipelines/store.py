@@ -7,6 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from sspc_spark import __version__
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
@@ -15,7 +16,7 @@ from sspc_spark.pipelines.findings import cluster_sizes, findings_of, profiles_o
 from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.export import write_csv
-from sspc_spark.reading.table import ID, LABEL, Table
+from sspc_spark.reading.table import LABEL, Table
 from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings, RunFacts
 from sspc_spark.report.run_page import run_page

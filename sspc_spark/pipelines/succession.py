@@ -9,13 +9,14 @@ import pyarrow as pa
 from scipy import sparse
 
 from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.fields import ID
+from sspc_spark.engine.ids import id_text
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import Rows
 from sspc_spark.measures.succession import Link, Shared, Side, candidates, one_to_one
 from sspc_spark.pipelines.context import Context
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.reading.ids import id_text
-from sspc_spark.reading.table import ID, Table
+from sspc_spark.reading.table import Table
 from sspc_spark.runs.clustering import LISTS, memberships_in
 from sspc_spark.runs.opening import Run
 

@@ -17,11 +17,12 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from sspc_spark.engine.cogroup import Sides, cogroup, in_fewer_tasks
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.measures.counts import Memberships, added
 from sspc_spark.measures.labels import class_names, class_numbers
-from sspc_spark.reading.table import ID, LABEL
+from sspc_spark.reading.table import LABEL
 from sspc_spark.reading.truth import unknown_ids
 
 MAX_CLASSES = 1_000_000
@@ -85,7 +86,7 @@ def positions(ids: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
     """-1 for an id that is not there."""
     among = among.cast(ids.type)
     if pa.types.is_struct(ids.type):  # Arrow cannot look these up
-        from sspc_spark.reading.ids import id_text
+        from sspc_spark.engine.ids import id_text
 
         ids, among = id_text(ids.combine_chunks()), id_text(among.combine_chunks())
     return np.asarray(pc.index_in(ids, among).fill_null(-1))

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.relational import transformed
 from sspc_spark.engine.rows import Rows, SparkRows
@@ -21,7 +22,7 @@ from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_nu
 from sspc_spark.reading.columns.profile import survey
 from sspc_spark.reading.ids import is_blank, keyed
 from sspc_spark.reading.raw import POSITION, Raw, cell_field
-from sspc_spark.reading.table import ID, LABEL, Original, Table
+from sspc_spark.reading.table import LABEL, Original, Table
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sspc_spark.engine.fields import ID, KEY
+from sspc_spark.engine.ids import id_text
 from sspc_spark.engine.relational import empty_batch, left_joined, write_lines
 from sspc_spark.engine.rows import Rows
 from sspc_spark.engine.storage import Folder
-from sspc_spark.reading.ids import id_text
 from sspc_spark.reading.raw import POSITION, cell_field
-from sspc_spark.reading.table import ID, KEY, Original, Table
+from sspc_spark.reading.table import Original, Table
 
 NAME = "clustered"
 MOST_CELLS_IN_ONE_FILE = 20_000_000  # of an input that is on Spark; more make a folder of parts

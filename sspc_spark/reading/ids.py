@@ -1,4 +1,4 @@
-"""Rows' ids: their text, their hashes, and the keys that order them."""
+"""Rows' ids: whether they are distinct, and the keys that order them."""
 
 from collections.abc import Sequence
 
@@ -6,34 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.fields import ID, KEY
+from sspc_spark.engine.ids import id_text
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.relational import first_repeat, with_key
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.reading.names import quoted
-from sspc_spark.reading.table import ID, KEY
 
 _SPANS_OF_A_BATCH, _MOST_SPANS = 8, 2000
-
-
-def id_text(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Distinct ids of any one type as distinct strings. The parts of a struct are joined by |."""
-    if isinstance(ids, pa.ChunkedArray):
-        ids = ids.combine_chunks()
-    if pa.types.is_struct(ids.type):
-        return _joined(ids.flatten())
-    if pa.types.is_binary(ids.type):
-        return pa.array([(one and one.hex()) or None for one in ids.to_pylist()], pa.string())
-    if pa.types.is_timestamp(ids.type):  # as UTC, whatever zone Spark's session has
-        return pc.replace_substring_regex(ids.cast(pa.timestamp("us")).cast("string"), r"\.0+$", "")
-    return ids.cast(pa.string())
-
-
-def _joined(parts: Sequence[pa.Array]) -> pa.Array:
-    escaped = (pc.replace_substring(id_text(part), "\\", "\\\\") for part in parts)
-    escaped = (pc.replace_substring(part, "|", "\\|") for part in escaped)
-    return pc.binary_join_element_wise(*escaped, "|")
 
 
 def is_blank(cells: pa.Array) -> np.ndarray:
@@ -46,20 +27,6 @@ def is_blank(cells: pa.Array) -> np.ndarray:
 def holds_integers(cells: pa.Array) -> bool:
     """Whether text would come back unchanged from an integer: 7 would, and 007 would not."""
     return pc.all(pc.match_substring_regex(cells, r"^(0|-?[1-9]\d{0,17})$"), min_count=0).as_py()
-
-
-def hash_ids(parts: Sequence[pa.Array]) -> np.ndarray:
-    """A uint64 for each row, from its id's text."""
-    text = (_joined(parts) if len(parts) > 1 else id_text(parts[0])).fill_null("")
-    _, offsets, characters = text.buffers()
-    ends = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
-    letters = np.frombuffer(characters or b"", np.uint8)[ends[0] : ends[-1]]
-    ends = ends - ends[0]
-    lengths = np.diff(ends)
-    places = np.arange(len(letters), dtype=np.int32) - np.repeat(ends[:-1], lengths)
-    running = np.zeros(len(letters) + 1, np.uint64)
-    np.cumsum(lots(np.arange(lengths.max()), 1)[places] * letters, out=running[1:])
-    return lots(np.diff(running[ends]).view(np.int64), 0)
 
 
 def id_spans(parts: Sequence[pa.Array]) -> np.ndarray | None:

@@ -18,8 +18,9 @@ from sspc_spark.compute.items import (
     with_own_columns,
 )
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.fields import KEY
 from sspc_spark.engine.rows import Rows
-from sspc_spark.reading.table import AMOUNTS, ITEMS, KEY, ItemLayout, Table
+from sspc_spark.reading.table import AMOUNTS, ITEMS, ItemLayout, Table
 
 Summary = TypeVar("Summary")
 

@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.fields import ID
+from sspc_spark.engine.ids import hash_ids, id_text
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.relational import empty_batch
 from sspc_spark.engine.rows import Rows, SparkRows
@@ -28,11 +30,11 @@ from sspc_spark.reading.columns.choosing import (
 from sspc_spark.reading.columns.marks import likely_marks
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
 from sspc_spark.reading.columns.profile import fingerprint_of, survey
-from sspc_spark.reading.ids import hash_ids, id_text, is_blank, keyed
+from sspc_spark.reading.ids import is_blank, keyed
 from sspc_spark.reading.items import OWN, as_lists, holding_own, is_network
 from sspc_spark.reading.names import find_names, listed, quoted
 from sspc_spark.reading.raw import Raw, cell_field
-from sspc_spark.reading.table import AMOUNTS, ID, ITEMS, LABEL, ItemLayout, Table
+from sspc_spark.reading.table import AMOUNTS, ITEMS, LABEL, ItemLayout, Table
 
 _ITEM, _AMOUNT = "item", "amount"
 _LINES, _UNDONE, _RIVAL = "lines", "undone", "rival"

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from sspc_spark.compute.source import Block, block_rows
+from sspc_spark.compute.source import Block
+from sspc_spark.engine.fields import KEY, Layout, slices
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.relational import sorted_here
 from sspc_spark.engine.rows import Rows
@@ -20,20 +21,7 @@ from sspc_spark.reading.raw import Raw
 
 Summary = TypeVar("Summary")
 
-# int64, distinct, ordered as the ids are: the id itself if that is an integer, else its rank.
-KEY = "key"
-ID = "id"  # in its own type; the row's position if no --id was given
 LABEL = "label"  # null where empty; absent if no --label was given
-
-
-class Layout(Protocol):
-    """How a batch holds the features. Small, so that it travels to tasks."""
-
-    def fields(self, columns: Sequence[int]) -> list[str]:
-        """The batch's fields that these features are read from."""
-
-    def matrix(self, batch: pa.RecordBatch, columns: Sequence[int]) -> np.ndarray:
-        """These features as float64, rows × columns, in the input's units, NaN where missing."""
 
 
 @dataclass(frozen=True)
@@ -154,12 +142,6 @@ class Table:
                 check()
             raise
         check()
-
-
-def slices(batch: pa.RecordBatch, width: int) -> list[pa.RecordBatch]:
-    """Pieces of a batch that stay small when `width` of its features are made dense."""
-    step = block_rows(width)
-    return [batch.slice(start, step) for start in range(0, batch.num_rows, step)]
 
 
 def _summarise(

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import GetSpark, LocalRows
 from sspc_spark.engine.storage import LocalFolder, folder_at
 from sspc_spark.errors import UserError
-from sspc_spark.reading.table import ID
 
 MAX_TRUTH_BYTES = 500_000_000  # it is read at the driver; this is some 50 million ids
 

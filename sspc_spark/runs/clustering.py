@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark.engine.cogroup import Sides, cogroup
+from sspc_spark.engine.fields import ID, KEY, Layout, slices
 from sspc_spark.engine.interface import Shared
 from sspc_spark.engine.packed_rows import PackedRows, packed_map
 from sspc_spark.engine.packing import PACKED, modest_batches, packed
@@ -18,7 +19,7 @@ from sspc_spark.model.cores import used_columns
 from sspc_spark.model.labelling import Labeller
 from sspc_spark.model.primary import NO_MEMBERSHIPS, Memberships, memberships_of
 from sspc_spark.reading.items import item_slices
-from sspc_spark.reading.table import ID, KEY, LABEL, OUTCOMES, Layout, Table, slices
+from sspc_spark.reading.table import LABEL, OUTCOMES, Table
 
 # Parallel lists, by rank: a row's clusters, their subspaces, and whether it is a core of each.
 LISTS = pa.schema(

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.fields import Layout
 from sspc_spark.model.schema import Column, Schema
-from sspc_spark.reading.table import Layout, Table
+from sspc_spark.reading.table import Table
 
 
 def with_schema(table: Table, schema: Schema) -> Table:

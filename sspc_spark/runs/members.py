@@ -5,8 +5,8 @@ from functools import partial
 
 import pyarrow as pa
 
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import Rows
-from sspc_spark.reading.table import ID
 from sspc_spark.runs.clustering import CONFIDENCE, LISTS, PRIMARY, STATUS, STATUSES, memberships_in
 
 # What `labels/` may hold beside the id.

@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.engine.fields import KEY, Layout, slices
 from sspc_spark.engine.interface import Shared
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import GetSpark, LocalRows, Rows
@@ -19,7 +20,7 @@ from sspc_spark.model.assign import Assigner
 from sspc_spark.model.description.sql import in_dialect
 from sspc_spark.model.labelling import Labeller, Labels, by_blocks, label_array
 from sspc_spark.model.schema import Schema
-from sspc_spark.reading.table import KEY, Layout, Table, slices
+from sspc_spark.reading.table import Table
 from sspc_spark.runs.clustering import Clustering, clustered, clustered_by
 from sspc_spark.runs.cores import CORES, piece_count, pieces
 from sspc_spark.runs.labellers import read_labeller, write_labeller

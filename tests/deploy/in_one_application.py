@@ -13,8 +13,8 @@ from contextlib import contextmanager, nullcontext, redirect_stderr
 from io import StringIO
 from pathlib import Path
 
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.session import start_spark
-from sspc_spark.engine.spark import spark_engine
 
 
 def look_around(shared, item):

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
-from sspc_spark.engine.plans import check_broadcast, choose_plan
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.rows import LocalRows, SparkRows
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.errors import BudgetError
+from sspc_spark.pipelines.plans import check_broadcast, choose_plan
 from sspc_spark.reading.table import ItemLayout, Table
 
 SMALL = Table(LocalRows(pa.table({})), 1000, list("abcdef"))

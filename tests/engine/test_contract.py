@@ -12,10 +12,10 @@ import pytest
 
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.engine.cogroup import cogroup
+from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.packing import addresses, shuffled
 from sspc_spark.engine.pinning import Pins, scratch_in
 from sspc_spark.engine.rows import LocalRows, SparkRows, lookup_frame
-from sspc_spark.engine.spark import spark_engine
 from sspc_spark.engine.storage import folder_at
 from sspc_spark.errors import BudgetError, UserError
 from tests.partitioned import settings

@@ -140,7 +140,9 @@ def test_a_table_of_items_is_swept_without_being_made_dense(sspc, tmp_path, monk
         (row, 20 * (row % 3) + item) for row in range(300) for item in random.choice(20, 8, False)
     ]
     pq.write_table(pa.table(list(np.transpose(bought)), ["who", "what"]), tmp_path / "t.parquet")
-    monkeypatch.delattr(ItemLayout, "matrix")
+    monkeypatch.setattr(
+        ItemLayout, "matrix", lambda _, rows, asked: np.empty((len(rows), 0))[:, asked]
+    )
     words = "--pivot", "who,what", "--clusters", "2:4:1", "--trials", 1, "--sample", "100%"
     status, _, message = sspc("sweep", tmp_path / "t.parquet", *words, "--output", tmp_path / "out")
     assert status == 0, message

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from sspc_spark.engine.partitioned.lattice import Columns, Lattice, Totals, parents
 from sspc_spark.engine.partitioned.solution import Solution, broadcast_if_few, numbers
-from sspc_spark.engine.partitioned.survey import Columns, Survey, Tally, parents
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.search.exhaustive.rules import makes_redundant, nothing_else_fits, redundancy_share
 from sspc_spark.search.plan import Found
@@ -23,13 +23,13 @@ _SHORTEST_JUMP = 3  # columns; a shorter one would save less than its own job co
 
 
 def partitioned_exhaustive(plan: "PartitionedPlan", options: DensityOptions) -> Found:
-    survey = Survey(plan, options)
+    lattice = Lattice(plan, options)
     share = redundancy_share(options.redundancy)
-    candidates = _walk(survey, plan.source.width, share)
-    plan.work["subspaces_visited"] += len(survey.tallies)
+    candidates = _walk(lattice, plan.source.width, share)
+    plan.work["subspaces_visited"] += len(lattice.tallies)
     if not candidates:
         return plan.members([])
-    solved = Solution.of_all(survey.solutions)
+    solved = Solution.of_all(lattice.solutions)
     every = plan.pins.snapshot(solved.clusters())
     number_of = {query.subspace.columns: number for number, query in solved.queries.items()}
     wanted = {number_of[columns]: solved.queries[number_of[columns]] for columns in candidates}
@@ -37,11 +37,11 @@ def partitioned_exhaustive(plan: "PartitionedPlan", options: DensityOptions) -> 
     clusters = every.join(reported.by_query(), "query")
     links = [
         (number_of[child], number_of[parent])
-        for child, tally in survey.tallies.items()
+        for child, tally in lattice.tallies.items()
         for parent in parents(child)
         if tally and number_of.get(parent) in wanted
     ]
-    seen = sum(tally.clusters for tally in survey.tallies.values() if tally)
+    seen = sum(tally.clusters for tally in lattice.tallies.values() if tally)
     if links and options.redundancy != "off":
         witnesses = broadcast_if_few(_witnesses(every, links), seen * max(map(len, number_of)))
         redundant = _redundant(solved.parts, every, witnesses, share)
@@ -51,9 +51,9 @@ def partitioned_exhaustive(plan: "PartitionedPlan", options: DensityOptions) -> 
     return found
 
 
-def _walk(survey: Survey, width: int, share: float) -> list[Columns]:
-    """Every subspace that may hold a cluster to report. Their extensions are surveyed too."""
-    level = survey.visit((column,) for column in range(width))
+def _walk(lattice: Lattice, width: int, share: float) -> list[Columns]:
+    """Every subspace that may hold a cluster to report. Their extensions are visited too."""
+    level = lattice.visit((column,) for column in range(width))
     # For each subspace that was expanded, the columns with which it still has a cluster.
     live: dict[Columns, set[int]] = {(): {column for (column,) in level}}
     candidates: set[Columns] = set()
@@ -61,11 +61,11 @@ def _walk(survey: Survey, width: int, share: float) -> list[Columns]:
         possible = {
             one: set.intersection(*(live[p] for p in parents(one))) - {*one} for one in level
         }
-        jumps = _jumps(survey, possible, share)
+        jumps = _jumps(lattice, possible, share)
         candidates.update(jumps.values())
         expanded = [one for one in level if one not in jumps]
         candidates.update(expanded)
-        found = set(survey.visit(_with(one, [c]) for one in expanded for c in possible[one]))
+        found = set(lattice.visit(_with(one, [c]) for one in expanded for c in possible[one]))
         for one in expanded:
             live[one] = {column for column in possible[one] if _with(one, [column]) in found}
         level = [one for one in sorted(found) if all(parent in live for parent in parents(one))]
@@ -73,20 +73,20 @@ def _walk(survey: Survey, width: int, share: float) -> list[Columns]:
 
 
 def _jumps(
-    survey: Survey, possible: dict[Columns, set[int]], share: float
+    lattice: Lattice, possible: dict[Columns, set[int]], share: float
 ) -> dict[Columns, Columns]:
     """Look ahead to all of a subspace's possible columns, and keep the jumps that are safe."""
     tops = {one: _with(one, more) for one, more in possible.items() if len(more) >= _SHORTEST_JUMP}
-    found = set(survey.visit(top for top in set(tops.values()) if not survey.known_empty(top)))
+    found = set(lattice.visit(top for top in set(tops.values()) if not lattice.known_empty(top)))
     return {
         one: top
         for one, top in tops.items()
         if top in found
-        and _hides_nothing(survey.tally(one), survey.tally(top), survey.min_size, share)
+        and _hides_nothing(lattice.tally(one), lattice.tally(top), lattice.min_size, share)
     }
 
 
-def _hides_nothing(bottom: Tally, top: Tally, min_size: int, share: float) -> bool:
+def _hides_nothing(bottom: Totals, top: Totals, min_size: int, share: float) -> bool:
     """Whether the top's clusters make redundant all those from the bottom up to it."""
     # A cluster on the way holds one of the top's, unless it is made of lost cores alone.
     lost = bottom.cores - top.cores

@@ -4,13 +4,15 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from sspc_spark.compute.source import Block
+from sspc_spark.compute.source import Block, Source
+from sspc_spark.engine.engines import spark_engine
+from sspc_spark.engine.fields import Layout
 from sspc_spark.engine.partitioned.exhaustive import partitioned_exhaustive
 from sspc_spark.engine.partitioned.layout import BLOCK_ROWS, Room, Sample, lay_out, row_limit
 from sspc_spark.engine.partitioned.mail import Mail
@@ -19,13 +21,11 @@ from sspc_spark.engine.partitioned.solution import Solution, corners, numbers
 from sspc_spark.engine.partitioned.solve import solve
 from sspc_spark.engine.partitioned.steps import Job
 from sspc_spark.engine.pinning import Pins
-from sspc_spark.engine.rows import SparkRows
-from sspc_spark.engine.spark import spark_engine
+from sspc_spark.engine.rows import Rows, SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.model.scaling import Scaling
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.values import whole_number
-from sspc_spark.reading.table import Table
 from sspc_spark.search.plan import Found, Outline, Query
 
 BLOCK_ROWS_SETTING = "spark.sspc.blockRows"
@@ -38,13 +38,23 @@ _NOBODY = np.empty(0, np.int64)
 log = logging.getLogger(__name__)
 
 
+class KeyedRows(Source, Protocol):
+    """A table that has been read."""
+
+    @property
+    def rows(self) -> Rows: ...
+
+    @property
+    def layout(self) -> Layout: ...
+
+
 class PartitionedPlan:
     """A `Plan`. The DataFrames that it returns are valid until it is closed."""
 
     def __init__(
         self,
         spark: SparkSession,
-        table: Table,
+        table: KeyedRows,
         scaling: Scaling,
         metric: str,
     ) -> None:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sspc_spark.compute.source import Block, block_rows
+from sspc_spark.engine.fields import KEY, Layout, slices
 from sspc_spark.engine.partitioned.layout import Tiling
 from sspc_spark.engine.partitioned.mail import Kind, Parcels, parcels_of
 from sspc_spark.engine.rows import Batches
 from sspc_spark.model.scaling import Scaling
-from sspc_spark.reading.table import KEY, Layout, slices
 from sspc_spark.search.plan import Query
 
 

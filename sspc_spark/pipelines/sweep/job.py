@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sspc_spark import __version__
+from sspc_spark.engine.fields import ID
 from sspc_spark.engine.interface import Engine
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.engine.storage import Folder
@@ -24,7 +25,7 @@ from sspc_spark.pipelines.sweep.passes import SAVING, STABLE_SAVING, Cell, Exper
 from sspc_spark.pipelines.sweep.progress import Progress
 from sspc_spark.pipelines.sweep.running import run_cells
 from sspc_spark.pipelines.sweep.samples import draw_pool, sample_sizes
-from sspc_spark.reading.table import ID, Table
+from sspc_spark.reading.table import Table
 from sspc_spark.reading.truth import read_truth
 from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings

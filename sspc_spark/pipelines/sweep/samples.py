@@ -11,11 +11,12 @@ import pyarrow as pa
 from scipy import sparse
 
 from sspc_spark.compute.sampling import draw_sample, lots
+from sspc_spark.engine.fields import ID, KEY
 from sspc_spark.errors import BudgetError, UserError
 from sspc_spark.measures.labels import numbered_labels
 from sspc_spark.options.values import Amount
 from sspc_spark.pipelines.tally import positions
-from sspc_spark.reading.table import ID, KEY, LABEL, Table
+from sspc_spark.reading.table import LABEL, Table
 from sspc_spark.reading.truth import TrueCluster, unknown_ids
 
 MOST_POOLED_VALUES = 100_000_000  # the pool is sent to every executor

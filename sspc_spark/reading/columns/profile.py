@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sspc_spark.compute.sampling import lots
+from sspc_spark.engine.ids import hash_ids
 from sspc_spark.engine.relational import columns_at_once
 from sspc_spark.errors import UserError
 from sspc_spark.reading.columns.categories import Counts, count_values, merge_counts
 from sspc_spark.reading.columns.numbers import blanked, missing_numbers, read_numbers
-from sspc_spark.reading.ids import hash_ids, holds_integers, id_spans, is_blank, merge_spans
+from sspc_spark.reading.ids import holds_integers, id_spans, is_blank, merge_spans
 from sspc_spark.reading.raw import POSITION, Raw, cell_field
 
 ENDS = 12  # how many of a column's lowest distinct values are kept, and of its highest

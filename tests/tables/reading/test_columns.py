@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sspc_spark.compute.source import gather
+from sspc_spark.engine.ids import id_text
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import ReadingOptions
 from sspc_spark.reading.columns.profile import ENDS, Questions, survey
-from sspc_spark.reading.ids import id_spans, id_text, merge_spans
+from sspc_spark.reading.ids import id_spans, merge_spans
 from sspc_spark.reading.raw import Raw, with_positions
 from sspc_spark.reading.reading import read_like
 

@@ -27,7 +27,7 @@ _CELLS_A_JOB_AND_SLOT = 100_000_000
 _FASTEST_ROW_SECONDS = 2e-8  # no subspace is clustered faster than this, for each of its rows
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """A subspace's clusters, in a size that does not depend on how many there are."""
 
     clusters: int
@@ -41,10 +41,10 @@ def parents(columns: Columns) -> list[Columns]:
     return list(combinations(columns, len(columns) - 1))
 
 
-class Survey:
+class Lattice:
     def __init__(self, plan: "PartitionedPlan", options: DensityOptions) -> None:
         assert options.eps is not None and options.tau is not None
-        self.tallies: dict[Columns, Tally | None] = {}  # None where there is no cluster
+        self.tallies: dict[Columns, Totals | None] = {}  # None where there is no cluster
         self.solutions: list[Solution] = []
         self.min_size = options.fewest_cores(plan.source.count)
         self._plan = plan
@@ -52,7 +52,7 @@ class Survey:
         self._eps, self._tau = options.eps, options.tau.of(plan.source.count)
         self._started = time.monotonic()
 
-    def tally(self, columns: Columns) -> Tally:
+    def tally(self, columns: Columns) -> Totals:
         tally = self.tallies[columns]
         assert tally is not None
         return tally
@@ -91,7 +91,7 @@ class Survey:
         self.tallies |= dict.fromkeys(subspaces)
         for number, clusters, cores, fewest, most, low, high in tallies:
             columns = solution.queries[number].subspace.columns
-            self.tallies[columns] = Tally(
+            self.tallies[columns] = Totals(
                 clusters, cores, fewest, most, Box(*np.array([low, high]))
             )
         if tallies:
