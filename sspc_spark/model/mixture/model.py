@@ -47,6 +47,7 @@ class MixtureModel:
     ordinary: np.ndarray  # evenly spaced quantiles of held-out rows' log density, ascending
     labels_every_row: bool = False
     saving: float = 0.0  # nats a row by which the groups shorten the table's code
+    suggested_clusters: int | None = None  # for one population: a number of parts to cut it into
     notes: tuple[str, ...] = ()  # what the search dropped or capped, for the summary
 
     def place(self, values: np.ndarray) -> Placement:

@@ -20,6 +20,7 @@ def to_bytes(model: MixtureModel) -> bytes:
         "groups": [group._asdict() for group in model.groups],
         "labels_every_row": model.labels_every_row,
         "saving": model.saving,
+        "suggested_clusters": model.suggested_clusters,
         "notes": model.notes,
     }
     arrays: dict[str, Any] = {"header": np.array(json.dumps(header)), "ordinary": model.ordinary}
@@ -41,6 +42,7 @@ def from_bytes(stored: bytes) -> MixtureModel:
             arrays["ordinary"],
             header["labels_every_row"],
             header["saving"],
+            header["suggested_clusters"],
             tuple(header["notes"]),
         )
 

@@ -10,11 +10,8 @@ import numpy as np
 from scipy.special import entr, rel_entr
 
 from sspc_spark.compute.threads import check_time
-from sspc_spark.model.mixture.components import joined
-from sspc_spark.model.mixture.view import MixtureView, log_sum
 from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.dependence import Pairs, dependent_pairs, random_ranks
-from sspc_spark.search.concise.fitting import as_view, background, calibrated, log_shares
 from sspc_spark.search.concise.sample import Sample, column_quantiles
 
 BINS = 64  # and one more, for blanks
@@ -99,10 +96,13 @@ class Grid:
         naming = len(rows) * (entr(share) + entr(1 - share))
         gain = votes[rows].sum() - naming - self._price * len(voting)
         is_hint = is_clear & (found.own < c.COVERAGE) & (found.own > 2 * found.ordinary)
-        hints = [
-            rows & (self.cells[:, at] >= found.low[at]) & (self.cells[:, at] < found.high[at])
-            for at in np.argsort(-found.nats * is_hint, kind="stable")[: min(3, is_hint.sum())]
-        ]
+        hints: list[np.ndarray] = []
+        for at in np.argsort(-found.nats * is_hint, kind="stable")[: is_hint.sum()]:
+            hint = (
+                rows & (self.cells[:, at] >= found.low[at]) & (self.cells[:, at] < found.high[at])
+            )
+            if all(np.count_nonzero(hint & seen) < 0.7 * hint.sum() for seen in hints):
+                hints.append(hint)
         purity = max(0, 1 - (1 - share) * other.prod() / share)
         return Box(rows, voting, inside, gain, purity, hints) if gain > 0 else None
 
@@ -138,8 +138,21 @@ def _unbiased_nats(inside: np.ndarray, missed: np.ndarray, ordinary: np.ndarray)
     return is_tight * rows * (rel_entr(share, ordinary) + rel_entr(1 - share, 1 - ordinary))
 
 
-def find_boxes(sample: Sample, pairs: Pairs) -> list[Box]:
+def find_boxes(sample: Sample) -> list[Box]:
     """The boxes, or none if they do not account for the columns' dependence."""
+    ranks = random_ranks(sample.raw, sample.random())
+    # A near copy would be a second witness to whatever its original says.
+    original = (np.abs(np.corrcoef(ranks)) > c.COPY).argmax(axis=0)
+    kept, place = np.unique(original, return_inverse=True)
+    boxes = []
+    for box in _among_originals(sample.of(kept), dependent_pairs(ranks[kept])):
+        columns = np.flatnonzero(np.isin(place, box.columns))
+        inside = box.inside[:, box.columns.searchsorted(place[columns])]
+        boxes.append(box._replace(columns=columns, inside=inside))
+    return boxes
+
+
+def _among_originals(sample: Sample, pairs: Pairs) -> list[Box]:
     grid, rng = Grid(sample), sample.random()
     boxes: list[Box] = []
     left, unexplained = pairs, 1.0
@@ -152,7 +165,12 @@ def find_boxes(sample: Sample, pairs: Pairs) -> list[Box]:
         excess = np.zeros((sample.width,) * 2)
         excess[left.first, left.second] = left.excess
         unexplained = np.minimum(excess[pairs.first, pairs.second] / pairs.excess, 1).mean()
-        if unexplained > 0.7 * was:
+        outside = sample.raw[_covers(boxes, sample).sum(axis=1) == 0]
+        if unexplained <= c.UNEXPLAINED and len(outside) >= c.FEWEST_ROWS:
+            # A few groups that were missed show best among the rows that no box holds.
+            left = dependent_pairs(random_ranks(outside, rng))
+            unexplained = max(unexplained, len(left.first) / len(pairs.first) / 4)
+        if unexplained > 0.7 * was or len(boxes) >= c.MOST_BOXES:
             break
     covered = (_covers(boxes, sample) > 0).mean()
     fits = unexplained <= c.UNEXPLAINED and covered < c.COVERED and _depth(boxes) <= c.BOXES_A_ROW
@@ -190,7 +208,7 @@ def _more_boxes(sample: Sample, grid: Grid, boxes: list[Box], pairs: Pairs) -> l
             if _independent_columns(sample, box, rng) >= max(2, len(box.columns) / 2):
                 boxes.append(box)
                 grid.cover(grid.covered | (_covers([box], sample) > 0))
-                if _depth(boxes) > 2 * c.BOXES_A_ROW:
+                if _depth(boxes) > 2 * c.BOXES_A_ROW < _depth(boxes := _needed(boxes, sample)):
                     return boxes
     return boxes
 
@@ -273,42 +291,3 @@ def _ranks_within(sample: Sample, boxes: list[Box], rng: np.random.Generator) ->
         own = random_ranks(np.where(owner[cells] == at, sample.raw[cells], np.nan), rng)
         ranks.T[cells] = np.where(owner[cells] == at, own.T, ranks.T[cells])
     return ranks
-
-
-def box_view(sample: Sample, boxes: list[Box]) -> tuple[MixtureView, np.ndarray]:
-    """A component for each box, which outside its columns is the background."""
-    numbers, codes, levels = sample.numbers(), sample.codes(), sample.levels.max(initial=1)
-    owner = np.full(len(sample), len(boxes))
-    for at in np.argsort([len(box.columns) for box in boxes], kind="stable"):
-        owner[boxes[at].rows] = at
-    weight = (np.bincount(owner, minlength=len(boxes) + 1) + 1) / (len(sample) + len(boxes) + 1)
-    rest = background(numbers, codes, levels, weight[-1], 1)
-    parts = []
-    for box, share in zip(boxes, weight, strict=False):
-        is_own = np.zeros(sample.raw.shape, bool)
-        is_own[:, box.columns] = box.inside
-        cells = np.where(is_own[:, sample.is_number], numbers, np.nan)[box.rows]
-        at = np.flatnonzero(np.isin(np.flatnonzero(sample.is_number), box.columns))
-        mean, deviation = rest.mean.copy(), rest.deviation.copy()
-        mean[0, at], deviation[0, at] = (
-            np.nanmean(cells[:, at], 0),
-            np.nanstd(cells[:, at], 0) + 1e-6,
-        )
-        shares = log_shares(codes, levels, box.rows[None].astype(float))
-        is_coded = np.isin(np.flatnonzero(~sample.is_number), box.columns)[:, None]
-        strays = (~box.inside & ~np.isnan(sample.raw[:, box.columns]))[box.rows]
-        parts.append(
-            rest._replace(
-                log_weight=np.log([share]),
-                mean=mean,
-                deviation=deviation,
-                log_share=np.where(is_coded, shares, rest.log_share),
-                slip=-np.log([(strays.sum() + 0.5) / strays.size]),
-            )
-        )
-    view = as_view(sample, joined(*parts, rest), np.r_[np.arange(len(boxes)), -1])
-    # A further membership is weighed against all other rows, not against the background alone.
-    held = np.array([box.rows.mean() for box in boxes])
-    odds = np.log(weight[:-1] / weight[-1]) - np.log(held / (1 - held))
-    view = view._replace(overlap_odds=np.r_[odds, np.inf])
-    return calibrated(view, sample, log_sum(view.components.log_joint(sample.numbers(None), codes)))

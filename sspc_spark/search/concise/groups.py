@@ -8,13 +8,14 @@ from scipy.sparse.csgraph import connected_components
 from sspc_spark.model.mixture.model import Group
 from sspc_spark.model.mixture.view import MixtureView
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.boxes import Box, box_view, find_boxes
+from sspc_spark.search.concise.box_fitting import box_view
+from sspc_spark.search.concise.boxes import Box, find_boxes
 from sspc_spark.search.concise.communities import communities
 from sspc_spark.search.concise.describing import separations, telling_columns
 from sspc_spark.search.concise.fitting import fit_view, saving
 from sspc_spark.search.concise.graph import as_points, filled
 from sspc_spark.search.concise.grouping import Grouping
-from sspc_spark.search.concise.population import departs_from_copula
+from sspc_spark.search.concise.population import departs_from_copula, departs_in_few_columns
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.shapes import shapes
 from sspc_spark.search.concise.valleys import Border, blob_of
@@ -37,12 +38,16 @@ def find_groups(columns: Columns) -> Fitted:
     sample, points = columns.sample, as_points(columns.sample)
     may_be_one = not (columns.has_modes or departs_from_copula(sample, columns.pairs))
     may_be_boxes = sample.width > c.FEW_COLUMNS and not may_be_one
-    if may_be_boxes and (boxes := find_boxes(sample, columns.pairs)):
+    if may_be_boxes and (boxes := find_boxes(sample)):
         return _of_boxes(sample, boxes)
     whole = filled(points)
-    grouping = _in_few_columns(sample, points) or communities(sample, whole, None)
-    if may_be_one and not _has_clear_valley(whole, grouping):
-        grouping = grouping.ungrouped()
+    if may_be_one and _is_tiled(points) and not departs_in_few_columns(sample):
+        return as_one(sample, c.FACTORS)
+    grouping = _in_few_columns(sample, points)
+    if not grouping:
+        grouping = communities(sample, whole, None)
+        if may_be_one and not _has_clear_valley(whole, grouping):
+            grouping = grouping.ungrouped()
     return _of_grouping(sample, whole, grouping if grouping.count > 1 else grouping.ungrouped())
 
 
@@ -57,10 +62,15 @@ def cut_into(sample: Sample, count: int) -> Fitted:
     return _of_grouping(sample, whole, grouping)
 
 
+def _is_tiled(points: np.ndarray) -> bool:
+    complete = np.count_nonzero(~np.isnan(points).any(axis=1))
+    return points.shape[1] <= c.FEW_COLUMNS and complete >= c.FEWEST_ROWS
+
+
 def _in_few_columns(sample: Sample, points: np.ndarray) -> Grouping | None:
-    complete = ~np.isnan(points).any(axis=1)
-    if points.shape[1] > c.FEW_COLUMNS or np.count_nonzero(complete) < c.FEWEST_ROWS:
+    if not _is_tiled(points):
         return None
+    complete = ~np.isnan(points).any(axis=1)
     found = shapes(points[complete], sample.random())
     weights = np.zeros((len(found.weights), len(sample)))
     weights[:, complete] = found.weights

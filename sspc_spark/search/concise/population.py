@@ -1,11 +1,15 @@
 """The null hypothesis: one population, with any single-peaked margins and any correlations."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.special import chdtri, ndtr, ndtri, xlogy
 
+from sspc_spark.model.mixture.transform import Transform
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.dependence import Pairs
+from sspc_spark.search.concise.dependence import Pairs, random_ranks
+from sspc_spark.search.concise.graph import nearest
 from sspc_spark.search.concise.sample import Sample
+from sspc_spark.search.concise.tiles import tile, tile_price
 from sspc_spark.search.concise.valleys import smoothed, valley_z
 
 _GRID = 96
@@ -16,36 +20,35 @@ _CORRELATIONS = np.tanh(np.linspace(-3.5, 3.5, 141))
 def has_modes(sample: Sample) -> np.ndarray:
     """For each column, whether it has a clear valley by itself. Few-valued ones never do."""
     modes = np.zeros(sample.width, bool)
-    numbers = sample.numbers(None)
-    counts = np.zeros((numbers.shape[1], _GRID))
-    for line, out in zip(numbers.T, counts, strict=True):
-        held, times = np.unique(line[line == line], return_counts=True)
-        if len(held) < 12:
-            continue
-        # A running median takes out the spikes of zeros, caps and round numbers.
-        around = np.lib.stride_tricks.sliding_window_view(np.pad(times, 2, "reflect"), 5)
-        times = np.minimum(times, np.sort(around)[:, 2])
-        gaps = np.diff(held)
-        reach = np.minimum(np.maximum(np.r_[0, gaps], np.r_[gaps, 0]), _usual_gaps(gaps)) / 2
-        ends = np.maximum.accumulate(np.c_[held - reach, held + reach].ravel())
-        below = np.c_[times.cumsum() - times, times.cumsum()].ravel()
-        low, high = np.interp([0.002 * below[-1], 0.998 * below[-1]], below, ends)
-        out[:] = np.diff(np.interp(np.linspace(low, high, _GRID + 1), ends, below))
+    tested = np.flatnonzero(sample.is_number & (sample.distinct >= c.MANY_VALUES))
+    lines = [_histogram(sample.raw[:, at], sample.transform.of(at[None])) for at in tested]
+    counts = np.reshape(lines, (len(tested), _GRID))
     widths = (1, 2, 4, 8)
     z = np.max([valley_z(smoothed(counts, width), 0.8) for width in widths], axis=0)
-    modes[sample.is_number] = z > np.sqrt(2 * np.log(max(1, len(z)) / c.FALSE_ALARM))
+    modes[tested] = z > np.sqrt(2 * np.log(max(1, len(z)) / c.FALSE_ALARM))
     return modes
 
 
-def _usual_gaps(gaps: np.ndarray) -> np.ndarray:
-    """At each value, the median of the five gaps around it."""
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(gaps, (3, 2), "reflect"), 5)
-    return np.sort(around)[:, 2]
+def _histogram(line: np.ndarray, transform: Transform) -> np.ndarray:
+    """On the transformed scale, with each value spread over the step that it was rounded to."""
+    held, times = np.unique(line[line == line], return_counts=True)
+    # A running median takes out the spikes of zeros, caps and round numbers.
+    times = np.minimum(times, _running_median(times, (2, 2)))
+    reach = _running_median(np.diff(held), (3, 2)) / 2
+    ends = np.maximum.accumulate(np.c_[held - reach, held + reach].ravel())
+    ends = transform.apply(ends[:, None])[:, 0] * np.sign(transform.span)
+    below = np.c_[times.cumsum() - times, times.cumsum()].ravel()
+    low, high = np.interp([0.002 * below[-1], 0.998 * below[-1]], below, ends)
+    return np.diff(np.interp(np.linspace(low, high, _GRID + 1), ends, below))
+
+
+def _running_median(values: np.ndarray, padding: tuple[int, int]) -> np.ndarray:
+    return median_filter(np.pad(values, padding, "reflect"), 5)[2:-2]
 
 
 def departs_from_copula(sample: Sample, pairs: Pairs) -> bool:
     """Whether some pair of columns depends in a way that no correlation describes."""
-    is_coded = ~sample.is_number | (sample.distinct == 2)
+    is_coded = ~sample.is_number | (sample.distinct <= c.CODES)
     if (is_coded[pairs.first] & is_coded[pairs.second]).any():
         return True  # categories have no correlation: what they share is a latent class
     tested = np.unique(np.linspace(0, len(pairs.first) - 1, _PAIRS_TESTED).astype(int))
@@ -66,6 +69,18 @@ def departs_from_copula(sample: Sample, pairs: Pairs) -> bool:
             if _deviance(table) > least + 2 * len(both) * c.COPULA_SLACK:
                 return True
     return False
+
+
+def departs_in_few_columns(sample: Sample) -> bool:
+    """The same question with more power: whether tiles beat one Gaussian on the normal scores."""
+    complete, rng = sample.raw[~np.isnan(sample.raw).any(axis=1)], sample.random()
+    scores = ndtri(random_ranks(complete[: c.SAMPLE_ROWS // 3], rng).T)
+    rows, width = scores.shape
+    tiles = tile(scores, nearest(scores, min(8, rows - 1))[0], rng)
+    covariance = np.atleast_2d(np.cov(scores.T, bias=True)) + 1e-9 * np.eye(width)
+    as_one = -0.5 * np.linalg.slogdet(2 * np.pi * np.e * covariance)[1]
+    price = (len(tiles.weights) - 1) * tile_price(rows, width) / rows
+    return tiles.log_density.mean() - price - as_one > c.COPULA_SLACK * width * (width - 1)
 
 
 def quantile_bins(line: np.ndarray, bins: int) -> np.ndarray:

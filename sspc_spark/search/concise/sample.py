@@ -114,15 +114,22 @@ def _dithered(raw: np.ndarray, step: np.ndarray, rng: np.random.Generator) -> np
 def _fit_transform(values: np.ndarray, distinct: np.ndarray) -> Transform:
     """A shifted logarithm, from the quantiles of a three-parameter lognormal."""
     present = (values == values).sum(axis=0)
-    least, low, middle, high, most = column_quantiles(values, [0, 0.02, 0.5, 0.98, 1])
+    least, low, lower, middle, upper, high, most = column_quantiles(
+        values, [0, 0.02, c.SHOULDER, 0.5, 1 - c.SHOULDER, 0.98, 1]
+    )
     is_flat = high - low < 1e-290
     low[is_flat], high[is_flat] = least[is_flat], most[is_flat]
     span = np.where(high - low < 1e-290, 1, high - low)
     below = np.clip((middle - low) / span, 1 / 30, 29 / 30)
     tails = np.where(distinct > 2, np.maximum(below, 1 - below) / np.minimum(below, 1 - below), 1)
-    bend = np.maximum(tails ** (2 - 2 * c.SKEW_KEPT) - 1, 1e-9)
+    shoulder = np.where(below > 0.5, middle - lower, upper - middle) / span
+    reach = np.maximum(below, 1 - below) / np.maximum(shoulder, 1e-9)
+    sigmas = np.linspace(1e-3, 2, 50)
+    by_tail = np.interp(reach, np.expm1(2.054 * sigmas) / np.expm1(c.SHOULDER_Z * sigmas), sigmas)
+    sigma = np.minimum(np.log(tails) / 2.054, c.TAIL * by_tail)
+    bend = np.maximum(np.expm1(2 * 2.054 * sigma * (1 - c.SKEW_KEPT)), 1e-9)
     origin, span = np.where(below > 0.5, high, low), np.where(below > 0.5, -span, span)
-    plain = Transform(origin, span, bend, np.zeros(len(span)), np.ones(len(span)))
+    plain = Transform(np.asarray(origin), span, bend, np.zeros(len(span)), np.ones(len(span)))
     places = np.clip(plain.apply(values), -0.5, 1.5)
     centre = np.nansum(places, axis=0) / np.maximum(present, 1)
     deviation = np.sqrt(np.nansum((places - centre) ** 2, axis=0) / np.maximum(present, 1))

@@ -14,6 +14,7 @@ from sspc_spark.errors import UserError
 from sspc_spark.model.mixture.model import MixtureModel
 from sspc_spark.model.schema import Schema
 from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.graph import as_points
 from sspc_spark.search.concise.groups import Fitted, as_one, cut_into, find_groups
 from sspc_spark.search.concise.sample import Sample, as_sample, sample_size
 from sspc_spark.search.concise.views import find_views
@@ -49,6 +50,7 @@ def fit_concise(
         np.quantile(held_out, np.linspace(0, 1, _OUTLIER_STEPS + 1)),
         labels_every_row=clusters is not None,
         saving=sum(one.saving for one in fitted),
+        suggested_clusters=None if groups else _suggested_clusters(sample),
         notes=tuple(notes),
     )
     return _without_small_groups(model, source, min_size) if min_size and groups else model
@@ -80,6 +82,16 @@ def _told(sample: Sample, count: int, notes: list[str]) -> list[Fitted]:
         is_used[np.argsort(sample.distinct < 2, kind="stable")[: c.VIEW_COLUMNS]] = True
     fitted = [cut_into(sample.of(np.flatnonzero(is_used)), count)]
     return fitted if is_used.all() else [*fitted, as_one(sample.of(np.flatnonzero(~is_used)))]
+
+
+def _suggested_clusters(sample: Sample) -> int | None:
+    """Three parts for rows that vary along one main direction, and more for more directions."""
+    varied = np.flatnonzero(sample.distinct > 1)[: c.VIEW_COLUMNS // 10]
+    if not len(varied) or len(sample) < c.FEWEST_ROWS:
+        return None
+    points = np.nan_to_num(as_points(sample.of(varied), None))
+    spread = np.linalg.eigvalsh(points.T @ points)
+    return int(min(2 + np.count_nonzero(spread > spread[-1] / 2), 6))
 
 
 def _sizes(model: MixtureModel, block: Block) -> np.ndarray:

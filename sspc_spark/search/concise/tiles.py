@@ -6,6 +6,8 @@ import numpy as np
 
 from sspc_spark.compute.threads import check_time
 from sspc_spark.search.concise import constants as c
+from sspc_spark.search.concise.graph import linked, louvain
+from sspc_spark.search.concise.grouping import indicators
 
 _STEPS_A_ROUND = 8
 
@@ -15,22 +17,27 @@ class Tiles(NamedTuple):
     log_density: np.ndarray  # (rows,)
 
 
-def tile(points: np.ndarray, start: np.ndarray) -> Tiles:
-    """`points` is rows × columns, complete; `start` is pieces × rows."""
+def tile_price(rows: int, width: int) -> float:
+    """Nats that a tile must save."""
+    return c.TILE_PENALTY * (width + 1) * (width + 2) / 4 * np.log(rows)
+
+
+def tile(points: np.ndarray, neighbours: np.ndarray, rng: np.random.Generator) -> Tiles:
+    """`points` is rows × columns, complete. EM starts from the neighbour graph's communities."""
     rows, width = points.shape
     terms = np.c_[np.ones(rows), points, (points[:, :, None] * points[:, None]).reshape(rows, -1)]
-    uniform, background = 1 / np.maximum(np.ptp(points, axis=0), 1e-9).prod(), 0.03
-    price = c.TILE_PENALTY * (width + 1) * (width + 2) / 4 * np.log(rows)
-    weights = start
+    uniform, background = 1 / np.maximum(np.ptp(points, axis=0), 1e-9).prod(), c.BG
+    price = tile_price(rows, width)
+    weights = indicators(louvain(linked(neighbours), rng, c.TILE_RESOLUTION))
     for turn in range(40):
         check_time()
-        for _ in range(_STEPS_A_ROUND):
+        for _ in range(c.STEPS):
             sums = weights @ terms
             enough = sums[:, 0] >= min(width + 1, sums[:, 0].max())
             weights = _densities(terms, sums[enough], width)
             density = weights.sum(axis=0) + background * uniform
             weights /= density
-            background = max(background * uniform * (1 / density).mean(), 1e-4)
+            background = np.clip(background * uniform * (1 / density).mean(), 1e-4, c.BGMAX)
         sums = weights @ terms
         overlap = weights @ weights.T / np.minimum.outer(sums[:, 0], sums[:, 0])
         one, other = np.nonzero(np.triu(overlap > 0.003, 1))

@@ -44,6 +44,8 @@ def find_views(sample: Sample, notes: list[str]) -> tuple[list[Columns], Sample]
     modes = has_modes(sample)
     # Independent columns with several modes cross, and the crossings are the groups.
     view[modes & (view < 0)] = view.max() + 1
+    if 1 < np.count_nonzero(sample.distinct > 1) <= c.FEW_COLUMNS and view.max() < 0:
+        view[sample.distinct > 1] = 0  # in so few columns, valleys can be sought with no lead
     found = []
     for number in np.unique(view[view >= 0]):
         columns = np.flatnonzero(view == number)
