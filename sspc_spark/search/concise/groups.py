@@ -63,7 +63,7 @@ def cut_into(sample: Sample, count: int) -> Fitted:
 
 
 def _is_tiled(points: np.ndarray) -> bool:
-    complete = np.count_nonzero(~np.isnan(points).any(axis=1))
+    complete = int(np.count_nonzero(~np.isnan(points).any(axis=1)))
     return points.shape[1] <= c.FEW_COLUMNS and complete >= c.FEWEST_ROWS
 
 

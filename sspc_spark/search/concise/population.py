@@ -21,7 +21,7 @@ def has_modes(sample: Sample) -> np.ndarray:
     """For each column, whether it has a clear valley by itself. Few-valued ones never do."""
     modes = np.zeros(sample.width, bool)
     tested = np.flatnonzero(sample.is_number & (sample.distinct >= c.MANY_VALUES))
-    lines = [_histogram(sample.raw[:, at], sample.transform.of(at[None])) for at in tested]
+    lines = [_histogram(sample.raw[:, at], sample.transform.of(np.array([at]))) for at in tested]
     counts = np.reshape(lines, (len(tested), _GRID))
     widths = (1, 2, 4, 8)
     z = np.max([valley_z(smoothed(counts, width), 0.8) for width in widths], axis=0)

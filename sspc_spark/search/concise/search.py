@@ -91,7 +91,7 @@ def _suggested_clusters(sample: Sample) -> int | None:
         return None
     points = np.nan_to_num(as_points(sample.of(varied), None))
     spread = np.linalg.eigvalsh(points.T @ points)
-    return int(min(2 + np.count_nonzero(spread > spread[-1] / 2), 6))
+    return min(2 + int(np.count_nonzero(spread > spread[-1] / 2)), 6)
 
 
 def _sizes(model: MixtureModel, block: Block) -> np.ndarray:
