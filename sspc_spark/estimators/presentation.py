@@ -103,6 +103,7 @@ class Presentation:
             search=options.kind,
             features=names,
             given=options.given(),
+            suggested_clusters=self.model_.labeller.suggested_clusters,
             skipped=features.skipped,
             notes=notes,
         )

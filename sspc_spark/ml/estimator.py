@@ -1,6 +1,7 @@
 """The pyspark.ml Estimator."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from pyspark.ml import Estimator
@@ -10,16 +11,20 @@ from pyspark.sql import DataFrame
 from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import LocalEngine
 from sspc_spark.engine.pinning import despite_lost_executors, scratch_in
+from sspc_spark.engine.rows import LocalRows
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel, checkpoint_folder
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
+from sspc_spark.pipelines.findings import findings_of, profiles_of, with_stability
 from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.reading.reading import table_from_frame
 from sspc_spark.reading.table import Table
-from sspc_spark.runs.extents import clusters_table, with_fields
+from sspc_spark.report.findings import RunFacts
+from sspc_spark.report.run_page import run_page
+from sspc_spark.runs.extents import clusters_table
 from sspc_spark.search.registry import search_for
 
 
@@ -56,19 +61,39 @@ class SubspaceClustering(
             engine = LocalEngine() if plan == "local" else spark_engine(spark)
             scaling = scaling_of(table, density.scale)
             fit = stack.enter_context(fitting(table, scaling, density, plan, engine))
-            clusters = clusters_table(fit.clustering, table.schema)
-            clusters = with_fields(clusters, {"separation": fit.model.labeller.separations})
-            fitted = Fitted.of(spark, fit.model, clusters, features.is_vector)
+            repeats = self._options(ClusterOptions).stability or 0
+            fit = with_stability(fit, table, density, repeats, engine)
+            clusters = stack.enter_context(clusters_table(fit.clustering, table.schema).kept())
+            run = RunFacts(
+                title=type(self).__name__,
+                search=density.kind,
+                features=table.features,
+                given=density.given(),
+                skipped=table.skipped,
+                missing=table.missing,
+            )
+            findings, clusters = findings_of(table, fit, clusters, run)
+            model = replace(fit.model, case=findings.description.case)
+            fitted = Fitted.of(spark, model, clusters, features.is_vector)
+            fitted.profiles = LocalRows(profiles_of(table, findings))
+            fitted.report = run_page(findings)
         return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)
 
 
 def _table(features: Features, reading: ReadingOptions, takes_text: bool) -> Table:
     ids = [field.name for field in named_fields(features.data, reading.id or (), "id")]
     id_names = [name if name not in features.names else unique_name() for name in ids]
-    data = features.data.select(*features.values, *map(column, ids))
+    wanted = dict.fromkeys([*filter(None, [reading.label]), *(reading.describe or ())])
+    outcomes = [field.name for field in named_fields(features.data, list(wanted), "describe")]
+    outcomes = [name for name in outcomes if name not in [*features.names, *id_names]]
+    data = features.data.select(*features.values, *map(column, [*ids, *outcomes]))
     options = ReadingOptions(
-        id=tuple(id_names) or None, categories=reading.categories, keep_far_values=True
+        id=tuple(id_names) or None,
+        categories=reading.categories,
+        label=reading.label if reading.label in outcomes else None,
+        describe=tuple(name for name in outcomes if name != reading.label) or None,
+        keep_far_values=True,
     )
     named = [name for name in features.names if name not in features.optional]
-    data = data.toDF(*features.names, *id_names)
+    data = data.toDF(*features.names, *id_names, *outcomes)
     return table_from_frame(data, options, named=named, use_categories=takes_text)

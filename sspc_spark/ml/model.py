@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -33,6 +35,7 @@ from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.model.schema import Schema
 from sspc_spark.reading.arrays import encode_array
 from sspc_spark.reading.table import ColumnLayout, Table
+from sspc_spark.report.page import framed
 from sspc_spark.runs.clustering import VERDICT, verdict_of
 from sspc_spark.runs.cores import piece_count
 from sspc_spark.runs.manifest import FORMAT, check_format, write_json
@@ -50,6 +53,8 @@ _OUTPUTS = {
     "outlierCol": "outlier",
     "outlierColumnCol": "outlier_column",
 }
+_REPORT = "report.html"
+_ONLY_SINCE_FORMAT_2 = "a model of format 1 has no profiles or report: fit it again"
 _ABOUT = "sspc.json"  # in format 1, its entries are in Spark's own metadata
 
 
@@ -67,6 +72,8 @@ class Fitted:
     clusters: Rows
     is_vector: bool
     is_small: bool  # one task can hold all the cores
+    profiles: Rows | None = None  # format 1 has neither
+    report: str | None = None
     _sent: tuple[SparkSession, Shared[Model]] | None = None
 
     @classmethod
@@ -86,6 +93,13 @@ class Fitted:
                 for rows in (model.cores, clusters)
             )
         return cls(replace(model, cores=cores), clusters, is_vector, False)
+
+    def with_pages_of(self, folder: Folder) -> Self:
+        """With the profiles and the report of a run, or of a saved model."""
+        if not folder.exists("profiles"):
+            return self
+        profiles = LocalRows(folder.read_rows("profiles").collect())
+        return replace(self, profiles=profiles, report=folder.read_text(_REPORT))
 
     def sent(self, spark: SparkSession) -> Shared[Model]:
         if self._sent is None or self._sent[0] is not spark:
@@ -109,7 +123,8 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
         run = open_run(location, SparkSession.active)
         if run.manifest.search == "sparse":
             raise UserError(f"{run.folder} is a sparse run: use sspc assign")
-        return cls(Fitted.of(SparkSession.active(), run.model(), run.rows("clusters"), False))
+        fitted = Fitted.of(SparkSession.active(), run.model(), run.rows("clusters"), False)
+        return cls(fitted.with_pages_of(run.folder))
 
     @property
     def features(self) -> list[str]:
@@ -119,6 +134,26 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
     def clusters(self) -> DataFrame:
         """As in a run's `clusters/`, best first."""
         return self._fitted.clusters.frame(SparkSession.active()).orderBy("cluster")
+
+    @property
+    def profiles(self) -> DataFrame:
+        """As in a run's `profiles/`."""
+        if self._fitted.profiles is None:
+            raise UserError(_ONLY_SINCE_FORMAT_2)
+        return self._fitted.profiles.frame(SparkSession.active())
+
+    def toSql(self, dialect: str = "spark") -> str:
+        """One CASE expression that approximates the prediction, as `sspc sql` prints it."""
+        return self._fitted.model.to_sql(dialect)
+
+    def saveReport(self, path: str | PathLike[str]) -> None:
+        """On this machine."""
+        if self._fitted.report is None:
+            raise UserError(_ONLY_SINCE_FORMAT_2)
+        Path(path).write_text(self._fitted.report, encoding="utf-8")
+
+    def _repr_html_(self) -> str | None:
+        return self._fitted.report and str(framed(self._fitted.report))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         named = ((self.getOrDefault(param), part) for param, part in _OUTPUTS.items())
@@ -234,6 +269,9 @@ class _Writer(MLWriter):
             raise UserError(f"{folder} already exists: use write().overwrite().save(path)")
         folder.write_rows("clusters", fitted.clusters)
         fitted.model.save(folder.child("model"))
+        if fitted.profiles is not None and fitted.report is not None:
+            folder.write_rows("profiles", fitted.profiles)
+            folder.write_text(_REPORT, fitted.report)
         write_json(folder, _ABOUT, {"sspcFormat": FORMAT, "isVector": fitted.is_vector})
         DefaultParamsWriter(self._instance).saveImpl(folder.uri)
 
@@ -250,7 +288,8 @@ class _Reader(MLReader):
         check_format(about["sspcFormat"], folder)
         model = Model.load(folder.child("model"))
         clusters = migrated_clusters(folder.read_rows("clusters"), None)
-        loaded = SubspaceClusteringModel(Fitted.of(spark, model, clusters, about["isVector"]))
+        fitted = Fitted.of(spark, model, clusters, about["isVector"])
+        loaded = SubspaceClusteringModel(fitted.with_pages_of(folder))
         loaded._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(loaded, metadata)
         return loaded

@@ -16,8 +16,8 @@ Group = TypeVar("Group", bound=Options)
 
 _OPTIONS: dict[type[Options], list[str]] = {
     DensityOptions: [declared.name for declared in fields(DensityOptions)],
-    ClusterOptions: ["plan"],
-    ReadingOptions: ["id", "label", "columns", "exclude", "categories"],
+    ClusterOptions: ["plan", "stability"],
+    ReadingOptions: ["id", "label", "columns", "exclude", "categories", "describe"],
 }
 _COLUMNS = {
     "featuresCol": ("features", "a vector or array of features, used unless `columns` is set"),
@@ -37,6 +37,8 @@ _HELP = {
 
 
 def _camel(name: str) -> str:
+    if name == "clusters":  # that is the model's table of clusters; Spark's own KMeans says k
+        return "k"
     return re.sub(r"_(\w)", lambda match: match[1].upper(), name)
 
 
@@ -50,9 +52,16 @@ class SubspaceParams(Params):
             self._setDefault(**{_camel(name): getattr(group, name) for name in names})
 
     def setParams(self, **params: Any) -> Self:
+        params = {"k" if name == "clusters" else name: value for name, value in params.items()}
         if unknown := [name for name in params if name not in _NAMES]:
             raise TypeError(f"there is no param {unknown[0]!r}; there are {', '.join(_NAMES)}")
         return self._set(**params)
+
+    def setClusters(self, value: int | None) -> Self:
+        return self._set(k=value)
+
+    def getClusters(self) -> int | None:
+        return self.getOrDefault("k")
 
     def _options(self, group: type[Group]) -> Group:
         return group(**{name: self.getOrDefault(_camel(name)) for name in _OPTIONS[group]})

@@ -66,6 +66,11 @@ class Labeller(ABC):
         """By rank: 1 where empty space sets a cluster apart, 0 for a mere cut. Empty if unknown."""
         return []
 
+    @property
+    def suggested_clusters(self) -> int | None:
+        """Where the rows form one population: a good number of segments to cut it into."""
+        return None
+
     @abstractmethod
     def label(self, values: np.ndarray, reached: Memberships) -> Labels:
         """`reached` are the memberships that the clusters' cores give these rows."""

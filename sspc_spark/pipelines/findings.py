@@ -16,30 +16,30 @@ from sspc_spark.pipelines.labelled_rows import LabelledRows
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import ClusterFacts, Findings, RunFacts
-from sspc_spark.runs.clustering import Clustering
+from sspc_spark.runs.extents import with_fields
 from sspc_spark.runs.profiles import profiles_table
 from sspc_spark.search.stability import stabilities
 
 
-def cluster_sizes(clusters: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """By cluster number: its members, and the rows whose primary cluster it is."""
-    stored = clusters.select(["cluster", "size", "primary_size"]).collect()
-    number, *sizes = (column.to_numpy() for column in stored.columns)
-    members, primary = (np.bincount(number, own).astype(np.int64) for own in sizes)
-    return members, primary
-
-
-def findings_of(
-    table: Table, clustering: Clustering, clusters: Rows, sizes: np.ndarray, run: RunFacts
-) -> Findings:
-    """`clusters` has the fields of `ClusterFacts` that are known; `sizes` are the primary ones."""
-    labelled = LabelledRows.of(table, clustering).to_describe(table, sizes)
+def findings_of(table: Table, fit: Fit, clusters: Rows, run: RunFacts) -> tuple[Findings, Rows]:
+    """The findings, and `clusters` with their names, rules and measures. It is read thrice."""
+    labeller = fit.model.labeller
+    measured = {"separation": labeller.separations, "stability": fit.stability}
+    clusters = with_fields(clusters, measured)
+    stored = clusters.select(["cluster", "primary_size"]).collect()
+    sizes = np.bincount(*(column.to_numpy() for column in stored.columns)).astype(np.int64)
+    labelled = LabelledRows.of(table, fit.clustering).to_describe(table, sizes)
     description = describe(labelled, labelled.features, labelled.outcomes, sizes)
-    known = [field.name for field in fields(ClusterFacts) if field.name in clusters.schema.names]
+    known = [
+        one.name for one in fields(ClusterFacts) if one.name != "key" or "previous" in run.given
+    ]
     own = clusters.select(["cluster", *known])
     own = own.map(partial(_among, description.groups.clusters), own.schema)
     facts = {one.pop("cluster"): ClusterFacts(**one) for one in own.collect().to_pylist()}
-    return Findings(description, facts, run)
+    notes = [*table.notes, *fit.notes, *run.notes]
+    run = replace(run, notes=notes, suggested_clusters=labeller.suggested_clusters)
+    findings = Findings(description, facts, run)
+    return findings, with_fields(clusters, findings.cluster_fields())
 
 
 def profiles_of(table: Table, findings: Findings) -> pa.Table:

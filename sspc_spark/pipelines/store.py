@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import pyarrow.compute as pc
+
 from sspc_spark import __version__
 from sspc_spark.engine.fields import ID
 from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.findings import cluster_sizes, findings_of, profiles_of
+from sspc_spark.pipelines.findings import findings_of, profiles_of
 from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.export import write_csv
@@ -20,7 +22,7 @@ from sspc_spark.reading.table import LABEL, Table
 from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings, RunFacts
 from sspc_spark.report.run_page import run_page
-from sspc_spark.runs.extents import clusters_table, with_fields
+from sspc_spark.runs.extents import clusters_table
 from sspc_spark.runs.manifest import MANIFEST, Manifest, write_json
 from sspc_spark.runs.members import labels_table, members_table
 from sspc_spark.runs.opening import Run
@@ -47,7 +49,7 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
     with context.stage("Storing"):
         members = folder.write_rows("members", members_table(fit.clustering.rows))
         labels = folder.write_rows("labels", labels_table(fit.clustering.rows, table.features))
-        notes = [*fit.notes, *job.notes]
+        notes = [*job.notes]
         if job.csv:
             written = write_csv(table, labels.select([ID, "cluster"]), folder)
             notes.append(f"{written} holds each row with its cluster.")
@@ -63,20 +65,16 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
             search=job.search,
             features=table.features,
             command=job.command,
-            given=job.given,
+            given=job.given | ({"previous"} if job.previous else set()),
             skipped=table.skipped,
             missing=table.missing,
-            notes=[*table.notes, *keys.notes, *notes],
+            notes=[*keys.notes, *notes],
             scores=scores,
         )
         with context.stage("Describing"):
-            memberships, sizes = cluster_sizes(unkeyed)
-            measured = {"separation": fit.model.labeller.separations, "stability": fit.stability}
-            clusters = with_fields(unkeyed, measured)
-            shown = keys.added_to(clusters) if job.previous else clusters
-            findings = findings_of(table, fit.clustering, shown, sizes, run)
-            clusters = with_fields(clusters, findings.cluster_fields())
-            folder.write_rows("clusters", keys.added_to(clusters))
+            memberships = pc.sum(unkeyed.select(["size"]).collect()["size"], min_count=0).as_py()
+            findings, clusters = findings_of(table, fit, keys.added_to(unkeyed), run)
+            folder.write_rows("clusters", clusters)
             folder.write_rows("profiles", LocalRows(profiles_of(table, findings)))
             replace(fit.model, case=findings.description.case).save(folder.child("model"))
             folder.write_text("report.html", run_page(findings))
@@ -84,7 +82,7 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
         "rows": table.count,
         "clusters": findings.cluster_count,
         "clustered_rows": findings.clustered_rows,
-        "memberships": int(memberships.sum()),
+        "memberships": memberships,
         "rows_agreeing_with_sql": findings.description.agreeing_rows,
     }
     manifest = Manifest(
@@ -99,7 +97,7 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
         schema=table.schema,
         skipped=table.skipped,
         missing=table.missing,
-        notes=run.notes,
+        notes=findings.run.notes,
         scaling=fit.model.labeller.scaling,
         counts=counts | {name: int(count) for name, count in fit.counts.items()},
         work={name: int(count) for name, count in fit.work.items()},

@@ -11,6 +11,7 @@ from sspc_spark.report.wording import counted, listed, percent
 STABLE, UNSTABLE = 0.8, 0.6  # Hennig (2007) reads a mean Jaccard of under 0.6 as no pattern
 APART, CUT = 0.7, 0.3
 
+_SLIGHT_OVERLAP = 0.01  # of a cluster's rows; not worth a sentence
 _FEWEST_COMPARED = 10  # rows with a value, for a cluster to be called the highest or lowest
 _COLUMNS_NAMED = 200  # of those left out or with gaps; run.json has them all
 
@@ -99,10 +100,9 @@ def notes(findings: Findings) -> list[str]:
 
 
 def overlap(portrait: Portrait) -> str | None:
-    more = portrait.facts.size - portrait.rows
-    return (
-        f"It also fits {counted(more, 'row')} counted under other clusters." if more > 0 else None
-    )
+    if (more := portrait.facts.size - portrait.rows) <= _SLIGHT_OVERLAP * portrait.rows:
+        return None
+    return f"It also fits {counted(more, 'row')} counted under other clusters."
 
 
 def left_out(findings: InputFacts) -> list[tuple[str, str]]:

@@ -26,6 +26,7 @@ from sspc_spark.report.sweep_text import (
     pearson,
     score,
     setting,
+    sureness,
     swept,
     tick,
     title,
@@ -49,8 +50,9 @@ def sweep_page(sweep: Sweep) -> str:
     return page(
         sweep["input"].rstrip("/").rpartition("/")[2],
         f"Sweep of the {sweep['search']} search",
-        tag("p", outcome(sweep), class_="lead"),
+        tag("p", outcome(sweep), class_="headline"),
         tiles(figures),
+        tag("p", sureness(sweep), class_="finding"),
         sweep["warnings"]
         and section("Take care", tag("ul", [tag("li", w) for w in sweep["warnings"]])),
         section(

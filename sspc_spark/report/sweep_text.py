@@ -76,6 +76,25 @@ def outcome(sweep: Sweep) -> str:
     )
 
 
+def sureness(sweep: Sweep) -> str:
+    """How often the best cell wins, on the largest samples that differ from trial to trial."""
+    sizes = [size for size in sweep["sample_rows"] if size < sweep["rows"]]
+    cells = [cell for cell in at_size(sweep, max(sizes, default=0)) if cell["wins"] is not None]
+    if len(sweep["predictions"]) == 1:
+        return "It was the only cell."
+    own = [cell for cell in cells if cell_of(cell) == cell_of(sweep["best"])]
+    if sweep["trials"] == 1 or not own:
+        return "How sure that is was not measured: that takes several --trials of a --sample."
+    wins, trials = own[0]["wins"], sweep["trials"]
+    rival = max(cells, key=lambda cell: (cell is not own[0], cell["wins"], -cell["rank"]))
+    verdict = "sure" if wins == trials else "likely" if 2 * wins > trials else "not sure"
+    said = f"The choice is {verdict}: it wins on {wins} of {trials} samples of {max(sizes):,} rows"
+    if rival is own[0] or not rival["wins"]:
+        return f"{said}."
+    verb = "ties" if wins == trials else "wins"
+    return f"{said}, and {setting(sweep, rival)} {verb} on {rival['wins']}."
+
+
 def _table(sweep: Sweep, entries: list[Entry], show: Callable[[Entry], str]) -> list[str]:
     axes, cells = swept(sweep), by_cell(sweep, entries)
     lines = [["", *(setting(sweep, cell, axes[:1]) for cell in cells[0])]]
@@ -106,7 +125,9 @@ def sweep_text(sweep: Sweep) -> str:
         else ["To run it on all rows:", f"  {sweep['best']['command']}"]
     )
     skipped = [f"Skipped: {reason}." for reason in reasons]
-    return _joined(sweep, [[outcome(sweep)], [*table, *skipped], agreement, repeat])
+    return _joined(
+        sweep, [[outcome(sweep), sureness(sweep)], [*table, *skipped], agreement, repeat]
+    )
 
 
 def plan_text(sweep: Sweep) -> str:

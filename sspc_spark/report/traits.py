@@ -1,5 +1,6 @@
 """The columns that set a cluster apart from the other rows, or from another cluster."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +39,13 @@ def traits_of(description: Description, columns: list[list[str] | None]) -> list
     names = np.array(description.features.names)
     # Of equally telling columns, take the one that serves all clusters, so that they compare.
     overall = sum((one.excess for one in found), np.zeros(len(names))).round(2)
+    # And `purchases` reads better than `purchases_frequency`.
+    is_stem = np.isin(names, [re.sub(r"[ _.-]?[^ _.-]*$", "", name) for name in names.tolist()])
     traits = []
     for group, (one, named) in enumerate(zip(found, columns, strict=True)):
-        ranked = np.lexsort((names, -overall, -one.excess.round(2)))
+        ranked = np.lexsort((names, -overall, ~is_stem, -one.excess.round(2)))
         ranked = ranked[np.isin(names[ranked], named)] if named else ranked
-        traits.append(_repeats_last(_telling(description, group, one, ranked[:MOST_TRAITS])))
+        traits.append(_dull_last(group, _telling(description, group, one, ranked[:MOST_TRAITS])))
     return traits
 
 
@@ -83,16 +86,16 @@ def _telling(
     return traits
 
 
-def _repeats_last(traits: list[Trait]) -> list[Trait]:
-    """Several categories may mark the same rows, as "no internet" does in every such service."""
+def _dull_last(group: int, traits: list[Trait]) -> list[Trait]:
+    """Dull are a median equal to all rows', and a category with an earlier one's rows."""
     first: dict[bytes, Trait] = {}
-    repeats = []
-    for trait in traits:
-        is_category = trait.figure.column.kind == Kind.CATEGORY
-        repeats.append(
-            is_category and first.setdefault(trait.holds().tobytes(), trait) is not trait
-        )
-    return [traits[at] for at in np.argsort(repeats, kind="stable")]
+
+    def is_dull(trait: Trait) -> bool:
+        if trait.figure.column.kind == Kind.CATEGORY:
+            return first.setdefault(trait.holds().tobytes(), trait) is not trait
+        return trait is not traits[0] and trait.figure.text(group) == trait.figure.text(ALL_ROWS)
+
+    return sorted(traits, key=is_dull)
 
 
 def differences(description: Description, groups: list[int], columns: list[int]) -> np.ndarray:

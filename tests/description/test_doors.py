@@ -5,9 +5,11 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from sspc_spark import SubspaceClustering
+from sspc_spark import SubspaceClustering, ml
+from sspc_spark.engine.rows import LocalRows
 from tests.description.test_rules import on_duckdb
 
 NAMED = ["--subspace", "x,y", "--eps", 1, "--tau", 8, "--scale", "none"]
@@ -93,6 +95,21 @@ def test_the_estimator_says_what_the_command_does(sspc, frame, tmp_path):
     model.save_report(tmp_path / "report.html")
     assert summary.name[0] in (tmp_path / "report.html").read_text()
     assert model._repr_mimebundle_()["text/html"].startswith("<iframe")
+
+
+def test_the_ml_model_says_it_too_and_keeps_it_when_saved(sspc, spark, frame, tmp_path):
+    cluster(sspc, frame, run := tmp_path / "run", "--plan", "local")
+    options = {"subspaces": [["x", "y"]], "eps": 1, "tau": 8, "scale": "none", "id": "row"}
+    outcomes = {"label": "churn", "describe": ["spend"], "stability": 4}
+    data = LocalRows(pa.table(frame.assign(row=range(len(frame))))).frame(spark)
+    ml.SubspaceClustering(**options, **outcomes).fit(data).save(str(tmp_path / "saved"))
+    model = ml.SubspaceClusteringModel.load(str(tmp_path / "saved"))
+    told = ["name", "stability", "rule"]
+    assert model.clusters.toPandas()[told].equals(stored(run, "clusters", "cluster")[told])
+    pd.testing.assert_frame_equal(model.profiles.toPandas(), pd.read_parquet(run / "profiles"))
+    assert model.transform(data).where(f"prediction <> {model.toSql()}").count() == 0
+    model.saveReport(tmp_path / "report.html")
+    assert "churn = Yes is highest" in (tmp_path / "report.html").read_text()
 
 
 def test_a_model_without_clusters_has_an_empty_summary(frame):

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 from sspc_spark.errors import BudgetError, UserError
@@ -52,13 +52,27 @@ def summarised(outcomes: list[Outcome], measure: str) -> list[Summary]:
         ran = [one for one in summaries if one["sample_rows"] == size and not one["skipped"]]
         for rank, summary in enumerate(sorted(ran, key=_standing)):
             summary["rank"] = rank
+        _count_wins(ran, [trials[size, *cell_of(one)] for one in ran], measure)
     return summaries
+
+
+def _count_wins(summaries: list[Summary], outcomes: list[list[Outcome]], measure: str) -> None:
+    """In how many trials of one size each cell was the best, or tied for that."""
+
+    def standing(one: Outcome) -> tuple[bool, float]:
+        return not one["trivial"], -math.inf if one.get(measure) is None else one[measure]
+
+    best: dict[int, tuple[bool, float]] = {}
+    for one in chain.from_iterable(outcomes):
+        best[one["trial"]] = max(standing(one), best.get(one["trial"], standing(one)))
+    for summary, own in zip(summaries, outcomes, strict=True):
+        summary["wins"] = sum(standing(one) == best[one["trial"]] for one in own)
 
 
 def _summary(trials: list[Outcome], measure: str) -> Summary:
     kept = "sample_rows", *AXES, "sample_tau"
     summary = {name: trials[0][name] for name in kept}
-    summary |= dict.fromkeys(["mean", "deviation", "clusters", "trivial", "rank"])
+    summary |= dict.fromkeys(["mean", "deviation", "clusters", "trivial", "rank", "wins"])
     summary["skipped"] = next((one["skipped"] for one in trials if "skipped" in one), None)
     if not summary["skipped"]:
         values = [one[measure] for one in trials if one.get(measure) is not None]
