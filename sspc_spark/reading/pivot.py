@@ -16,8 +16,8 @@ from sspc_spark.compute.sampling import lots
 from sspc_spark.engine.fields import ID
 from sspc_spark.engine.ids import hash_ids, id_text
 from sspc_spark.engine.pinning import Pins
-from sspc_spark.engine.relational import empty_batch
-from sspc_spark.engine.rows import Rows, SparkRows
+from sspc_spark.engine.relational import cached, empty_batch
+from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import UserError
 from sspc_spark.options.reading import DENSE_ITEMS, MOST_DENSE_ITEMS, MOST_ITEMS, ReadingOptions
 from sspc_spark.reading.assembling import Naming, original
@@ -114,7 +114,7 @@ def _pivoted(
     long_schema = reader(empty_batch(needed.schema)).schema
     schema = _baskets(has_amounts, long_schema.empty_table()).schema
     baskets = needed.map(reader, long_schema).regroup(ID, partial(_baskets, has_amounts), schema)
-    baskets = _cached(baskets, pins)
+    baskets = cached(baskets, pins)
     totals = baskets.fold(_totals, _merge_totals)
     if totals is None:
         raise UserError("--pivot: no row names both a row and an item")
@@ -130,7 +130,7 @@ def _pivoted(
         items = _chosen(baskets, options, None if has_amounts else totals.rows, skipped, notes)
     baskets = baskets.select([n for n in (ID, LABEL, ITEMS, AMOUNTS) if n in schema.names])
     code = partial(_coded, pa.array(items, pa.string()))
-    rows = _cached(baskets.map(code, code(empty_batch(baskets.schema)).schema), pins)
+    rows = cached(baskets.map(code, code(empty_batch(baskets.schema)).schema), pins)
     digest, pairs, named = rows.fold(_digest, _add_digests) or (0, 0, 0)
     layout = ItemLayout(len(items), pairs, has_amounts)
     if network is None:
@@ -152,10 +152,6 @@ def _pivoted(
         original=original(raw, reader.naming),
         pins=pins,
     )
-
-
-def _cached(rows: Rows, pins: Pins) -> Rows:
-    return SparkRows(pins.cached(rows.data)) if isinstance(rows, SparkRows) else rows
 
 
 def _reader(raw: Raw, options: ReadingOptions) -> tuple[_Reader, int]:

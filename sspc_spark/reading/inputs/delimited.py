@@ -77,16 +77,16 @@ def find_format(head: str, encoding: str, options: ReadingOptions) -> TextFormat
 def data_pieces(pieces: Iterator[str], format: TextFormat, starts_file: bool) -> Iterator[str]:
     """Text that is cut at the ends of lines, as whole data records for `split_records`."""
     dialect, first = format.dialect, next(pieces, "")
-    if not starts_file:
-        first = dialect.regular(first)
-    elif dialect.is_arff:
+    if starts_file and dialect.is_arff:
         _, headings, start = read_arff_header(first)
         if headings != format.header.headings:
             raise UserError("its attributes are not those of the first file")
-        first = dialect.regular(first[start:])
-    else:
-        first = _after_header(dialect.regular(_after_skipped(first, format.skip_rows)), format)
-    return whole_records(chain([first], map(dialect.regular, pieces)), dialect)
+        first = first[start:]
+    elif starts_file:
+        first = _after_skipped(first, format.skip_rows)
+    records = whole_records(chain([first], pieces), dialect)
+    yield _after_header(next(records), format) if starts_file else next(records)
+    yield from records
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -112,7 +112,7 @@ def _after_header(text: str, format: TextFormat) -> str:
     for row in islice(map(trimmed, filter(any, format.dialect.rows(counted()))), HEAD_ROWS):
         if is_due:
             is_due = row != header.written
-        elif row not in header.skipped and row[0] not in COMMENT_SIGNS:
+        elif row not in header.skipped and (row[0] not in COMMENT_SIGNS or not header.skipped):
             break
         start = consumed
     if is_due and start:

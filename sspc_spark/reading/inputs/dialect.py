@@ -54,8 +54,9 @@ class Dialect:
         if self.delimiter == SPACES:
             steps.append((rf"[ \t]*({self.quoted}|[^ \t\r\n]+)[ \t]*", "\\1" + _UNIT_SEPARATOR))
             steps.append((_UNIT_SEPARATOR + r"(\r|\n|$)", r"\1"))
-        elif self.quote in text and f"{self.delimiter} " in text and f" {self.quote}" in text:
-            steps.append((rf"({self.quoted})|({re.escape(self.delimiter)}) +", r"\1\2"))
+        elif self.quote in text and f" {self.quote}" in text:
+            spaced = rf"({re.escape(self.delimiter)}) +({self.quoted})"
+            steps.append((rf"({self.quoted})|{spaced}", r"\1\2\3"))
         for pattern, replacement in steps:
             text = pc.replace_substring_regex(pa.scalar(text), pattern, replacement).as_py()
         return text

@@ -81,7 +81,7 @@ def _before_legend(rows: list[Row], oddities: np.ndarray, fit: Fit) -> int:
         is_foreign = fit.words[at] >= max(1, fit.numbers[at]) or (is_text and not fit.numbers[at])
         is_title = is_foreign and oddities[at - 1] == Oddity.EMPTY
         is_prose = oddities[at] == Oddity.RAGGED and (is_phrase or fit.words[at] >= fit.numbers[at])
-        is_remark = oddities[at] == Oddity.REMARK or (is_phrase and not fit.numbers[at])
+        is_remark = oddities[at] == Oddity.REMARK or (is_phrase and not any(rows[at][1:]))
         is_legend = fit.is_annotation[at] and not (fit.is_full[at] and fit.has_name[at])
         if is_legend or is_title or is_prose or is_remark:
             return at

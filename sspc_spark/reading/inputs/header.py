@@ -42,7 +42,9 @@ def find_header(read: Iterable[Row], options: ReadingOptions, delimiter: str | N
     comments = np.array([is_comment(row, spaced) for row in written])
     # A comment with a field for each column may name them, as NumPy writes it.
     rows = [row[1:] if spaced and row[0] in COMMENT_SIGNS and row[1:] else row for row in written]
-    is_names = [len(row) == shape.width and len(trimmed(row)) > 1 for row in rows]
+    is_names = [
+        len(row) == shape.width and (len(trimmed(row)) > 1 or shape.width == 1) for row in rows
+    ]
     fit = fit_of(rows, shape, missing)
     comments &= ~(fit.is_data & is_names & (not spaced))  # a record such as "#1 Hits",5,7
     fit.is_data[comments] = False

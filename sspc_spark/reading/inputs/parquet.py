@@ -29,7 +29,7 @@ _WIDER = (
     (pa.float16(), pa.float32()),
 )
 _IN_UTC = "timestamp_micros({} div 1000)"
-_LOCAL = "timestampadd(MICROSECOND, {} div 1000, TIMESTAMP_NTZ '1970-01-01')"
+_LOCAL = "TIMESTAMP_NTZ '1970-01-01' + INTERVAL '0.000001' SECOND * ({} div 1000)"
 
 
 class Loaded(NamedTuple):

@@ -41,26 +41,27 @@ def records_schema(width: int) -> pa.Schema:
 
 
 def whole_records(pieces: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    """Pieces of `regular` text that end with a line, cut anew so that none ends inside quotes.
+    """Pieces that end with a line, as `regular` text and cut so that none ends inside quotes.
 
     Left to itself, Arrow would let a stray quote swallow the rows below it.
     """
-    q, between = dialect.quote, re.escape(dialect.separator)
+    q = dialect.quote
+    between = r" \t" if dialect.delimiter == SPACES else re.escape(dialect.delimiter)
     rest_of_field = rf"[^{between}\r\n]*+"
     field = (
-        rf"(?>{dialect.quoted} *(?=[{between}\r\n])|(?:{q}[^{q}\r\n]*{q}|(?!{q})){rest_of_field})"
+        rf"(?>{dialect.quoted} *?(?=[{between}\r\n])|(?:{q}[^{q}\r\n]*{q}|(?!{q})){rest_of_field})"
     )
-    records = re.compile(rf"(?:{field}(?:{between}{field})*+[\r\n]++)*+")
+    records = re.compile(rf"(?: *+{field}(?:[{between}] *+{field})*+[\r\n]++)*+")
     rest = ""
     for piece in pieces:
         text = rest + piece if piece.endswith(("\n", "\r")) else f"{rest}{piece}\n"
         found = records.match(text) if _has_open_line(text, q) else None
         end = found.end() if found else len(text)
-        yield text[:end]
+        yield dialect.regular(text[:end])
         if len(rest := text[end:]) > _LONGEST_RECORD:
             break
     if rest:
-        row = quoted(rest[:100].splitlines()[0].replace(dialect.separator, dialect.delimiter))
+        row = quoted(rest[:100].splitlines()[0])
         raise OpenQuoteError(f"the quote in the row {row} is never closed: is a quote left open?")
 
 
@@ -128,7 +129,8 @@ def marked(columns: list[pa.ChunkedArray], headings: list[str], spaced: bool = F
     )
     if signs.any():
         is_sign = pc.less_equal(pc.utf8_length(first), 2 * spaced).fill_null(False)
-        is_remark = signs & (is_lone | is_sign)
+        is_prose = pc.match_substring(first, " ").fill_null(False)
+        is_remark = signs & (is_lone & is_prose | is_sign)
         oddity[is_remark] = Oddity.REMARK
         text = pc.if_else(is_remark, first, None)
         columns = [pc.if_else(is_remark, None, cells) for cells in columns]

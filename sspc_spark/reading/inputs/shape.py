@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sspc_spark.errors import UserError
-from sspc_spark.reading.columns.numbers import read_numbers
+from sspc_spark.reading.columns.numbers import NO_VALUE, read_numbers
 from sspc_spark.reading.inputs.dialect import COMMENT_SIGNS
 from sspc_spark.reading.names import quoted
 from sspc_spark.reading.raw import Shape, check_width
@@ -63,8 +63,8 @@ def trimmed(row: Sequence[str]) -> Row:
 
 def is_comment(row: Row, spaced: bool) -> bool:
     """A record may start with # too, as in #12,5,7."""
-    is_prose = " " in row[0] or len(trimmed(row)) == 1 or (spaced and not row[0][1:].isdigit())
-    return row[0].startswith(COMMENT_SIGNS) and is_prose
+    is_prose = " " in row[0] or len(row) == 1 or (spaced and not row[0][1:].isdigit())
+    return row[0].startswith(COMMENT_SIGNS) and is_prose and row[0].lower() not in NO_VALUE
 
 
 def _cells(rows: Sequence[Row], width: int, missing: Sequence[str]) -> Cells:

@@ -156,6 +156,8 @@ def test_more_kinds_of_header(read, head, separator, mark):
 def test_last_records_are_no_legend(read):
     text = "n,a,b\nAnn,1,2\nBo,3,5\nCy,7,1\nDi,2,2\n"
     assert read(text + "Mary Jo Lee,,\n,,\nEd,,3\n").count == 7
+    assert read(text + "#7,,\n", id="n").count == 5
+    assert read("n,town,a\nAnn,Rome,1\nBo,Oslo,3\nCy,Rome,7\nMary Jo Lee,Oslo,\n").count == 4
     with pytest.raises(UserError, match="has 'lost'"):
         read(text + "Ed,lost,lost\n")
     with pytest.raises(UserError, match="'Ed,1', does not have the 3 fields"):
@@ -177,6 +179,7 @@ def test_a_tab_after_aligned_numbers(read):
 def test_comments_name_the_columns_only_if_they_fit(read):
     rows = "1 2.5 3\n4 1.5 9\n2 7.5 1\n"
     assert read("# made by me\n# a b c\n" + rows).features == ["a", "b", "c"]
+    assert read("% fat\n1.5\n3\n7\n").features == ["% fat"]
     assert read("# made by me today\n# a b\n" + rows).features[0] == "column1"
 
 
@@ -198,11 +201,11 @@ def test_baskets_are_told_how_to_come(read, items, separator, width):
 
 
 def test_pieces_never_end_inside_quotes(read, monkeypatch):
-    text = "note,x\n" + "".join(f'"a\n{n},""b""\n",{n * n}\nplain,{n}.5\n' for n in range(40))
-    whole = read(text).fingerprint
+    text = "note,x\n" + "".join(f'"a\n{n}, ""b""\n",{n * n}\n"p, {n}",{n}.5\n' for n in range(40))
+    whole = read(text, id="note").fingerprint
     for size in range(100, 130, 3):
         monkeypatch.setattr(delimited, "PIECE_SIZE", size)
-        assert read(text).fingerprint == whole
+        assert read(text, id="note").fingerprint == whole
 
 
 @pytest.mark.parametrize(
