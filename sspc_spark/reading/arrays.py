@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
+from sspc_spark.compute.items import is_reciprocal, with_own_columns
 from sspc_spark.errors import UserError
 from sspc_spark.model.schema import Column, Kind, Schema
 from sspc_spark.reading.columns.categories import (
@@ -36,8 +38,12 @@ def read_array(
     """Every numeric column as a number, and text, booleans and categoricals as categories.
 
     `categories` are the names or positions of coded ones. Without `use_categories` text is left
-    out, and booleans are the numbers 0 and 1.
+    out, and booleans are the numbers 0 and 1. A sparse matrix holds items, and stays sparse.
     """
+    if sparse.issparse(data) and use_categories:
+        if categories is not None:
+            raise UserError("a sparse matrix holds items, so it takes no categories")
+        return _read_items(data)
     names, cells = _opened(data)
     names = names or [f"x{position}" for position in range(cells.shape[1])]
     coded = _positions([categories] if isinstance(categories, str) else categories, names)
@@ -66,6 +72,8 @@ def encode_array(data: Any, schema: Schema, names: Sequence[str] | None = None) 
     Columns are found by name. Data without names must have the columns `names`, in that order:
     those of the fitted input, or by default the schema's.
     """
+    if schema.of_items:
+        return _encoded_items(_amounts(data), schema)
     own, cells = _opened(data)
     expected = list(names or schema.names)
     if own is None and cells.shape[1] != len(expected):
@@ -75,6 +83,39 @@ def encode_array(data: Any, schema: Schema, names: Sequence[str] | None = None) 
         return _floats(cells if positions == list(range(cells.shape[1])) else cells[:, positions])
     columns = zip(schema.columns, positions, strict=True)
     return np.column_stack([_encoded(column, _column(cells, at)) for column, at in columns])
+
+
+def _read_items(data: Any) -> Features:
+    """A square matrix whose links are returned more often than by chance is a network."""
+    amounts = _amounts(data)
+    names = [f"x{position}" for position in range(amounts.shape[1])]
+    is_network = amounts.shape[0] == amounts.shape[1] and is_reciprocal(amounts)
+    schema = Schema(tuple(Column(name, Kind.ITEM) for name in names), is_network)
+    return Features(_encoded_items(amounts, schema), schema, {}, names, list(range(len(names))))
+
+
+def _amounts(data: Any) -> sparse.csr_array:
+    from sklearn.utils import check_array
+
+    checked = check_array(data, accept_sparse="csr", dtype=np.float64, copy=True)
+    amounts = sparse.csr_array(checked)
+    amounts.sum_duplicates()
+    amounts.eliminate_zeros()
+    if (amounts.data < 0).any():
+        raise UserError(
+            "a sparse matrix holds items, whose amounts cannot be negative: "
+            "for measurements, pass X.toarray()"
+        )
+    return amounts
+
+
+def _encoded_items(amounts: sparse.csr_array, schema: Schema) -> Any:
+    """Only the whole of a network's matrix says which column is a row's own."""
+    rows, width = amounts.shape
+    if width != len(schema.columns):
+        raise UserError(f"X has {width} features, but the model expects {len(schema.columns)}")
+    is_whole = schema.is_network and rows == width
+    return with_own_columns(amounts, np.arange(rows)) if is_whole else amounts
 
 
 def _opened(data: Any) -> tuple[list[str] | None, Any]:
