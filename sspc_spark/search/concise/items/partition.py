@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from sspc_spark.compute.items import with_values
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.model.items.counts import ItemCounts, activity_bands, baseline
 from sspc_spark.model.items.evidence import lifts, saving
@@ -25,16 +26,30 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
+def _counts(weights: sparse.csr_array, labels: np.ndarray) -> ItemCounts:
+    return ItemCounts.of(weights, labels, labels.max() + 1)
+
+
+def _evened(weights: sparse.csr_array) -> sparse.csr_array:
+    """With each row's say in a group's profile bounded, as by Kish's design effect.
+
+    That shapes the groups, but would overstate light users' evidence if it were used to keep them.
+    """
+    sizes = np.diff(weights.indptr)
+    shrunk = weights.data / np.repeat(1 + sizes / sizes.mean(), sizes)
+    return with_values(weights, shrunk * (shrunk.sum() / np.square(shrunk).sum()))
+
+
 class Partitioner:
     """Labels are 0, 1, ... with no gap. Every row holds an item, and every item has two holders."""
 
-    def __init__(self, weights: sparse.csr_array, seed: int) -> None:
+    def __init__(self, weights: sparse.csr_array, is_network: bool, seed: int) -> None:
+        """A network's link weighs the same from both its ends, so its rows are not evened."""
         self.weights, self.seed = weights, seed
         self.whole = np.zeros(weights.shape[0], np.int64)
-        self.shares = baseline(self.counts(self.whole))
-
-    def counts(self, labels: np.ndarray) -> ItemCounts:
-        return ItemCounts.of(self.weights, labels, labels.max() + 1)
+        self.shares = baseline(_counts(weights, self.whole))
+        self.evened = weights if is_network else _evened(weights)
+        self.evened_shares = baseline(_counts(self.evened, self.whole))
 
     def grown(self, most: int) -> np.ndarray:
         """As many groups as pay for themselves, up to `most`."""
@@ -74,20 +89,21 @@ class Partitioner:
 
         A row is left out of its own group's counts, or its rare items would hold it there.
         """
-        counts, bands = self.counts(labels), activity_bands(self.weights)
-        totals = self.weights.sum(axis=1)
+        weights, shares = self.evened, self.evened_shares
+        counts, bands = _counts(weights, labels), activity_bands(weights)
+        totals = weights.sum(axis=1)
 
         def score(group: int) -> np.ndarray:
-            held, expected = counts.held_by(group), counts.activity[group] @ self.shares
+            held, expected = counts.held_by(group), counts.activity[group] @ shares
             fitted, prior = lifts(held, expected)
-            gains = self.weights @ np.log(fitted)
+            gains = weights @ np.log(fitted)
             rows = np.flatnonzero(labels == group)
-            lines = self.weights[rows].tocoo()
+            lines = weights[rows].tocoo()
             row, item = rows[lines.row], lines.col
-            others = np.maximum(0, expected[item] - totals[row] * self.shares[bands[row], item])
-            without = lifts(held[item] - lines.data, others, prior)[0]
+            others = np.maximum(0, expected[item] - totals[row] * shares[bands[row], item])
+            without = lifts(np.maximum(0, held[item] - lines.data), others, prior)[0]
             gains[rows] = np.bincount(lines.row, lines.data * np.log(without), len(rows))
-            return gains - totals * np.log(self.shares @ fitted)[bands] + np.log(len(rows))
+            return gains - totals * np.log(shares @ fitted)[bands] + np.log(len(rows))
 
         return np.transpose(thread_map(score, range(len(counts.rows))))
 
@@ -107,7 +123,7 @@ class Partitioner:
 
         `label_cost` is how many times a row's label is paid for.
         """
-        pairs = _Pairs(self.counts(labels), self.shares, label_cost)
+        pairs = _Pairs(_counts(self.weights, labels), self.shares, label_cost)
         while len(pairs.groups) > fewest:
             pair = min(pairs.savings, key=pairs.savings.__getitem__)
             if pairs.savings[pair] > 0 and len(pairs.groups) <= most:

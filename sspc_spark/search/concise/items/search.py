@@ -82,7 +82,7 @@ def _proposed(
     labels = np.zeros(weights.shape[0], np.int64)
     if not len(rows):
         return labels
-    partitioner = Partitioner(shared[rows], seed)
+    partitioner = Partitioner(shared[rows], is_network, seed)
     found = partitioner.grown(most)
     if is_network and found.max():
         found = communities(partitioner, found)
