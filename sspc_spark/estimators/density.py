@@ -92,7 +92,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         options = replace(options, subspaces=_by_name(options.subspaces, headings, features))
         problem = array_problem(features.values, features.schema, options, engine)
         with engine.deadline(options.time_budget):
-            result = search.run(problem, options)
+            result = search_for(options, features.schema).run(problem, options)
         labels = result.label(features.values)
         cores = cores_of_array(result.labeller, labels.memberships, features.values)
         self.model_ = Model(features.schema, result.labeller, options.metric, cores)
@@ -119,7 +119,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
         """Rows × clusters: True for every cluster that a row joins."""
         values = self._encoded(X)
         row, cluster, _, _ = self.model_.assign(values).memberships
-        shape = len(values), len(self.clusters_)
+        shape = values.shape[0], len(self.clusters_)
         return sparse.csr_array((np.ones(len(row), bool), (row, cluster)), shape=shape)
 
     @available_if(_models_rows)
@@ -141,11 +141,12 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
     def explain(self, X: Any) -> Any:
         """Rows × features: the nats by which each cell speaks for the row's likeliest cluster.
 
-        A data frame, with the features' names, if `X` has names; otherwise an array.
+        A data frame, with the features' names, if `X` has names; otherwise an array, which
+        is sparse for items.
         """
         values = self._encoded(X)
         parts = self.model_.explain(values)
-        if not hasattr(X, "columns"):
+        if not hasattr(X, "columns") or sparse.issparse(parts):
             return parts
         return pd.DataFrame(parts, getattr(X, "index", None), self.model_.schema.names)
 
@@ -159,6 +160,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = _models_rows(self)
         return tags
 
 

@@ -13,6 +13,7 @@ from sspc_spark.engine.interface import LocalEngine
 from sspc_spark.engine.pinning import despite_lost_executors, scratch_in
 from sspc_spark.engine.rows import LocalRows
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
+from sspc_spark.ml.items import item_table
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel, checkpoint_folder
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.options.cluster import ClusterOptions
@@ -51,9 +52,14 @@ class SubspaceClustering(
         density.require_density()
         spark, asked = dataset.sparkSession, self._options(ClusterOptions).plan
         takes_text = search_for(density).takes_categories
-        features = choose_features(dataset, reading, self.getOrDefault("featuresCol"), takes_text)
+        vector = self.getOrDefault("featuresCol")
+        # Items have no eps or tau, so with either a sparse vector holds numbers.
+        takes_items = takes_text and not (reading.columns or density.eps or density.tau)
         with scratch_in(checkpoint_folder(spark)), ExitStack() as stack:
-            table = _table(features, reading, takes_text)
+            table, is_vector = item_table(dataset, vector) if takes_items else None, True
+            if table is None:
+                features = choose_features(dataset, reading, vector, takes_text)
+                table, is_vector = _table(features, reading, takes_text), features.is_vector
             stack.callback(table.release)
             plan, _ = settle_plan(lambda: spark, table, density, asked, expects_spark=True)
             if plan != "partitioned":
@@ -74,7 +80,7 @@ class SubspaceClustering(
             )
             findings, clusters = findings_of(table, fit, clusters, run)
             model = replace(fit.model, case=findings.description.case)
-            fitted = Fitted.of(spark, model, clusters, features.is_vector)
+            fitted = Fitted.of(spark, model, clusters, is_vector)
             fitted.profiles = LocalRows(profiles_of(table, findings))
             fitted.report = run_page(findings)
         return self._copyValues(SubspaceClusteringModel(fitted))._resetUid(self.uid)

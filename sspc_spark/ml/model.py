@@ -31,6 +31,7 @@ from sspc_spark.engine.storage import Folder, folder_at, glob_escaped
 from sspc_spark.engine.types import spark_schema
 from sspc_spark.errors import UserError
 from sspc_spark.ml.features import Features, column, fitted_features, unique_name, vector_features
+from sspc_spark.ml.items import amounts_from_lists, item_features
 from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.model.schema import Schema
 from sspc_spark.reading.arrays import encode_array
@@ -119,7 +120,10 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
 
     @classmethod
     def fromRun(cls, location: str) -> Self:
-        """The model of a run that `sspc cluster` stored. It reads plain columns by name."""
+        """The model of a run that `sspc cluster` stored. It reads plain columns by name.
+
+        That of a `--pivot` run reads `featuresCol`, whose slots are its `features`.
+        """
         run = open_run(location, SparkSession.active)
         if run.manifest.search == "sparse":
             raise UserError(f"{run.folder} is a sparse run: use sspc assign")
@@ -166,11 +170,11 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
                     "the param that names it"
                 )
             taken.add(name.casefold())
-        model = self._fitted.model
-        if self._fitted.is_vector:
-            features = vector_features(
-                dataset, self.getOrDefault("featuresCol"), len(self.features)
-            )
+        model, vector = self._fitted.model, self.getOrDefault("featuresCol")
+        if model.labeller.reads_items:
+            features = item_features(dataset, vector, len(self.features))
+        elif self._fitted.is_vector:
+            features = vector_features(dataset, vector, len(self.features))
         else:
             features = fitted_features(dataset, model.schema, takes_text=model.labeller.explains)
         verdict, parts = unique_name(), [part for _, part in outputs]
@@ -189,7 +193,12 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
 
         kind = spark_schema(pa.schema(map(LABELS.field, parts)))
         # A model that uses no column is given one, to tell the number of rows.
-        used = [features.values[at] for at in self._fitted.model.labeller.used or [0]]
+        labeller = self._fitted.model.labeller
+        used = (
+            features.values
+            if labeller.reads_items
+            else [features.values[at] for at in labeller.used or [0]]
+        )
         return features.data.withColumn(verdict, sql.pandas_udf(judge, kind)(*used))  # type: ignore[call-overload]
 
     def _by_pieces(self, features: Features, verdict: str, parts: list[str]) -> DataFrame:
@@ -240,7 +249,11 @@ def _encoded_batch(schema: Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
 
 def _judged(model: Model, parts: list[str], used: tuple[pd.Series, ...]) -> pd.DataFrame:
     """`parts` of LABELS, for rows given as the columns that the model uses."""
-    values = _encoded(_used_schema(model), [pa.array(cells, from_pandas=True) for cells in used])
+    cells = [pa.array(own, from_pandas=True) for own in used]
+    if model.labeller.reads_items:
+        values = encode_array(amounts_from_lists(cells, len(model.schema.columns)), model.schema)
+    else:
+        values = _encoded(_used_schema(model), cells)
     verdict = pa.record_batch(
         verdict_of(model.labeller, values, model.assigner.memberships(values)), VERDICT
     )

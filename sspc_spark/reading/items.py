@@ -26,6 +26,7 @@ Summary = TypeVar("Summary")
 
 OWN = "own"  # the position of the item that has the row's name, or -1
 _LINKS_JUDGED = 1_000_000  # about the most that are brought here to tell a network
+_FLOAT32 = np.finfo(np.float32)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ def as_lists(amounts: sparse.csr_array) -> dict[str, pa.Array]:
     offsets = amounts.indptr.astype(np.int32)
     return {
         ITEMS: pa.ListArray.from_arrays(offsets, amounts.indices.astype(np.int32)),
-        AMOUNTS: pa.ListArray.from_arrays(offsets, amounts.data.astype(np.float32)),
+        AMOUNTS: pa.ListArray.from_arrays(
+            offsets, amounts.data.clip(_FLOAT32.tiny, _FLOAT32.max).astype(np.float32)
+        ),
     }
 
 

@@ -40,7 +40,6 @@ _ITEM, _AMOUNT = "item", "amount"
 _LINES, _UNDONE, _RIVAL = "lines", "undone", "rival"
 _COUNTS = pa.schema({_ITEM: pa.string(), "rows": pa.int64()})
 _NAMED_ITEMS = 20  # of those left out
-_FLOAT32 = np.finfo(np.float32)
 
 
 @dataclass(frozen=True)
@@ -176,7 +175,7 @@ def _baskets(has_amounts: bool, lines: pa.Table) -> pa.Table:
     pairs, pair = np.unique(row * width + items.indices.to_numpy(), return_inverse=True)
     amounts = lines[_AMOUNT].to_numpy()
     # Above what rounding leaves of 0.1 + 0.2 - 0.3, whichever order they are summed in.
-    sums = np.bincount(pair, amounts)
+    sums = np.bincount(pair, amounts).astype(np.float64)  # integers, were there no line
     is_held = sums > 1e-9 * np.bincount(pair, np.abs(amounts))
     holder, item = np.divmod(pairs, max(1, width))
     offsets = np.concatenate([[0], np.cumsum(np.bincount(holder[is_held], minlength=count))])
@@ -188,8 +187,7 @@ def _baskets(has_amounts: bool, lines: pa.Table) -> pa.Table:
         _RIVAL: np.zeros(count, bool),
     }
     if has_amounts:
-        kept = sums[is_held].clip(_FLOAT32.tiny, _FLOAT32.max).astype(np.float32)
-        baskets[AMOUNTS] = pa.ListArray.from_arrays(offsets, kept)
+        baskets[AMOUNTS] = pa.ListArray.from_arrays(offsets, sums[is_held])
     if LABEL in lines.column_names:
         labels = pa.table({"row": row, LABEL: lines[LABEL]}).group_by("row")
         spans = labels.aggregate([(LABEL, "min"), (LABEL, "max")]).sort_by("row")

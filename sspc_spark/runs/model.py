@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
+from sspc_spark.compute.items import stacked
 from sspc_spark.engine.fields import KEY, Layout, slices
 from sspc_spark.engine.interface import Shared
 from sspc_spark.engine.pinning import Pins
@@ -117,7 +118,7 @@ class Model:
         return (Assigner(self.labeller, self.metric, part) for part in pieces(self.cores, count))
 
     def _mapped(self, work: Any, values: np.ndarray) -> np.ndarray:
-        return np.concatenate(by_blocks(lambda _, block: work(block), values, self.labeller.used))
+        return stacked(by_blocks(lambda _, block: work(block), values, self.labeller.used))
 
     def _by_pieces(self, table: Table, count: int, get_spark: GetSpark, pins: Pins) -> Any:
         """One pass over the rows for each piece, of which the executors hold one at a time."""
