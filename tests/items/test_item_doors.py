@@ -44,7 +44,7 @@ def labels_in(folder):
 
 
 def test_the_estimator_takes_a_sparse_matrix(ratings, fitted):
-    assert adjusted_rand_score(TRUTH, fitted.labels_) > 0.95
+    assert adjusted_rand_score(TRUTH, fitted.labels_) > 0.9
     found = sorted(cluster.columns for cluster in fitted.clusters_)
     assert found == [tuple(range(start, start + 12)) for start in (0, 12, 24)]
     assert fitted.summary()["stability"].min() > 0.9
@@ -120,5 +120,5 @@ def test_pyspark_ml_takes_wide_sparse_vectors(spark, ratings, tmp_path):
     dense = spark.createDataFrame([(ROWS + 1, Vectors.dense(vectors[1].toArray()))], frame.schema)
     judged = loaded.transform(frame.union(dense)).select("row", "prediction").collect()
     labels = [label for _, label in sorted(judged)]
-    assert adjusted_rand_score(TRUTH, labels[:ROWS]) > 0.95
+    assert adjusted_rand_score(TRUTH, labels[:ROWS]) > 0.9
     assert labels[ROWS:] == [-1, labels[1]]

@@ -18,6 +18,7 @@ from sspc_spark.search.concise.items.partition import Partitioner
 
 SAMPLE_LINES, SAMPLE_ROWS = 1_000_000, 100_000  # searched in under a minute, in 0.5 GB
 MOST_GROUPS, _MOST_LIFTS = 250, 20_000_000  # a lift for each group and item: 80 MB
+_SAMPLE_STEPS = 8  # of classification EM, in which each component also learns its rows' activity
 _PASSES = 2  # the first learns the items that the sample lacks, and the second uses them
 _FOLDS, _HELD_OUT_ROWS = 5, 2000  # enough to place the outlier scale's 99th percentile
 _QUANTILES = 1001
@@ -40,6 +41,12 @@ def fit_items(
 
     counts = ItemCounts.of(weights, labels, labels.max() + 1)
     view = ItemView.fit(weighing, counts)
+    for _ in range(_SAMPLE_STEPS):
+        labels, before = view.log_joint(weights).argmax(axis=1), labels
+        if np.array_equal(labels, before):
+            break
+        counts = ItemCounts.of(weights, labels, len(view.group))
+        view = ItemView.fit(weighing, counts)
     for _ in range(_PASSES if share < 1 else 0):
         labels = view.log_joint(weights).argmax(axis=1)
         counts = source.fold(partial(_counted, view), ItemCounts.__add__)
