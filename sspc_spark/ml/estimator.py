@@ -12,6 +12,7 @@ from sspc_spark.engine.engines import spark_engine
 from sspc_spark.engine.interface import LocalEngine
 from sspc_spark.engine.pinning import despite_lost_executors, scratch_in
 from sspc_spark.engine.rows import LocalRows
+from sspc_spark.errors import UserError
 from sspc_spark.ml.features import Features, choose_features, column, named_fields, unique_name
 from sspc_spark.ml.items import item_table
 from sspc_spark.ml.model import Fitted, SubspaceClusteringModel, checkpoint_folder
@@ -61,6 +62,8 @@ class SubspaceClustering(
                 features = choose_features(dataset, reading, vector, takes_text)
                 table, is_vector = _table(features, reading, takes_text), features.is_vector
             stack.callback(table.release)
+            if table.schema.of_items and (reading.categories or reading.describe):
+                raise UserError("sparse vectors hold items, which take no categories or describe")
             plan, _ = settle_plan(lambda: spark, table, density, asked, expects_spark=True)
             if plan != "partitioned":
                 table = table.brought_here()

@@ -9,12 +9,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from scipy import sparse
 
+from sspc_spark.engine.fields import ID, KEY
 from sspc_spark.engine.pinning import Pins
 from sspc_spark.engine.rows import SparkRows
 from sspc_spark.errors import UserError
 from sspc_spark.ml.features import Features, column, named_fields
 from sspc_spark.reading.items import as_lists
-from sspc_spark.reading.table import AMOUNTS, ID, ITEMS, KEY, ItemLayout, Table
+from sspc_spark.reading.table import AMOUNTS, ITEMS, ItemLayout, Table
 
 _SPARSE = 0  # the `type` in the struct that Spark stores a vector as
 _LISTS = pa.schema({ITEMS: pa.list_(pa.int32()), AMOUNTS: pa.list_(pa.float64())})

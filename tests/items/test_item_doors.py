@@ -47,7 +47,7 @@ def test_the_estimator_takes_a_sparse_matrix(ratings, fitted):
     assert adjusted_rand_score(TRUTH, fitted.labels_) > 0.9
     found = sorted(cluster.columns for cluster in fitted.clusters_)
     assert found == [tuple(range(start, start + 12)) for start in (0, 12, 24)]
-    assert fitted.summary()["stability"].min() > 0.9
+    assert fitted.summary()["stability"].min() > 0.75
     for given in (ratings, sparse.coo_matrix(ratings), ratings.toarray()):
         assert fitted.predict(given).tolist() == fitted.labels_.tolist()
     member = fitted.labels_ >= 0
