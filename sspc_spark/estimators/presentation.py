@@ -97,7 +97,7 @@ class Presentation:
         if outcomes:
             values = np.hstack([values, outcomes.values])
         described = outcomes.schema if outcomes else Schema(())
-        description = describe(LabelledArray(values, labels), schema, described, sizes)
+        description = describe(LabelledArray(values, labels), schema, described, sizes, {})
         run = RunFacts(
             title=type(self).__name__,
             search=options.kind,

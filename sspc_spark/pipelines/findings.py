@@ -1,5 +1,6 @@
 """Gathering what is told of a fit, for the command and for pyspark.ml."""
 
+import re
 from contextlib import closing
 from dataclasses import fields, replace
 from functools import partial
@@ -11,6 +12,7 @@ from sspc_spark.engine.interface import Engine
 from sspc_spark.engine.rows import Rows
 from sspc_spark.errors import BudgetError
 from sspc_spark.model.description.describe import describe
+from sspc_spark.model.description.sql import StandIns
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.pipelines.labelled_rows import LabelledRows
 from sspc_spark.pipelines.searching import Fit
@@ -29,7 +31,7 @@ def findings_of(table: Table, fit: Fit, clusters: Rows, run: RunFacts) -> tuple[
     stored = clusters.select(["cluster", "primary_size"]).collect()
     sizes = np.bincount(*(column.to_numpy() for column in stored.columns)).astype(np.int64)
     labelled = LabelledRows.of(table, fit.clustering).to_describe(table, sizes)
-    description = describe(labelled, labelled.features, labelled.outcomes, sizes)
+    description = describe(labelled, labelled.features, labelled.outcomes, sizes, _stand_ins(table))
     known = [
         one.name for one in fields(ClusterFacts) if one.name != "key" or "previous" in run.given
     ]
@@ -60,6 +62,13 @@ def with_stability(
             )
     except BudgetError:  # the clusters are good all the same
         return replace(fit, notes=[*fit.notes, "Stability was not measured: the time ran out."])
+
+
+def _stand_ins(table: Table) -> StandIns:
+    """Those that the reader found, and the numbers in --missing."""
+    words, found = table.reading.get("missing") or (), table.reading.get("far_values", {})
+    given = [float(word) for word in words if re.fullmatch(r"-?\d+(\.\d*)?", word)]
+    return {name: sorted({*given, *found.get(name, ())}) for name in table.missing}
 
 
 def _among(numbers: np.ndarray, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -1,5 +1,6 @@
 """What an empty result means, and what could change it in this run."""
 
+from sspc_spark.model.schema import Kind
 from sspc_spark.options.declare import flag
 from sspc_spark.report.findings import Findings
 from sspc_spark.report.wording import listed
@@ -41,7 +42,8 @@ def why_nothing(findings: Findings) -> tuple[str, list[str]]:
         f"To cut it into segments all the same, give {option('clusters', count or 'K')}"
         + ("." if count else ", with K the number that you can act on.")
     ]
-    if len(run.features) >= _MANY_COLUMNS:
+    features = findings.description.features
+    if len(features.positions(Kind.NUMBER)) >= _MANY_COLUMNS:
         search = "sspc sparse" if run.command else "SparseSubspaceClustering"
         tries.append(f"If the rows are images or embeddings, try {search}, which finds planes.")
     return "The rows form one population: no group stands apart from the rest.", tries

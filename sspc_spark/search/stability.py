@@ -36,8 +36,10 @@ def stabilities(
     repeats: int,
     spread: Spread,
 ) -> list[float | None]:
-    """By cluster: its mean Jaccard index with the most similar cluster of each repeat.
+    """By cluster: its Jaccard index with the most similar cluster of a repeat, on average.
 
+    Of a split's two halves the worse counts, since a cluster that recurs is in both. A plain mean
+    flatters it, because each half is part of the rows in which it was found.
     None for a cluster with too few rows among those searched again.
     """
     is_sparse = takes_amounts(options, schema)
@@ -48,7 +50,8 @@ def stabilities(
     if not len(pooled) or len(pool.keys) < 2:
         return []
     trial = _Trial(pool, labelled.count, len(pooled), schema, options)
-    jaccards = np.ma.masked_invalid(spread(_repeat, trial, range(repeats)))
+    by_half = np.array(spread(_repeat, trial, range(repeats)))
+    jaccards = np.ma.masked_invalid(np.fmin.reduceat(by_half, range(0, repeats, 2)))
     too_few = (pooled < _FEWEST_POOLED) & (share < 1 / 2)
     return np.ma.masked_where(too_few, jaccards.mean(axis=0).round(4)).tolist()
 

@@ -15,5 +15,5 @@ def described(frame, labels, outcomes=(), categories=None):
     values = np.column_stack([features.values, *(one.values for one in others)])
     schema = others[0].schema if others else Schema(())
     return describe(
-        LabelledArray(values, labels), features.schema, schema, np.bincount(labels + 1)[1:]
+        LabelledArray(values, labels), features.schema, schema, np.bincount(labels + 1)[1:], {}
     )

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -110,6 +111,24 @@ def test_the_ml_model_says_it_too_and_keeps_it_when_saved(sspc, spark, frame, tm
     assert model.transform(data).where(f"prediction <> {model.toSql()}").count() == 0
     model.saveReport(tmp_path / "report.html")
     assert "churn = Yes is highest" in (tmp_path / "report.html").read_text()
+
+
+def test_the_sql_takes_stand_ins_for_blanks_as_the_run_did(sspc, frame, tmp_path):
+    frame = frame.assign(
+        x=frame.x.mask(frame.index % 9 == 0, -9999), y=frame.y.mask(frame.index % 7 == 0, -5)
+    )
+    cluster(sspc, frame, run := tmp_path / "run", "--missing=-5")
+    agreeing = (on_duckdb(frame, sspc("sql", run)[1]) == stored(run, "labels", "id").cluster).sum()
+    assert (
+        agreeing == json.loads((run / "run.json").read_text())["counts"]["rows_agreeing_with_sql"]
+    )
+
+
+def test_one_population_is_an_answer_that_suggests_a_number_of_clusters(sspc, tmp_path):
+    values = np.random.default_rng(0).normal(size=(500, 3))
+    pd.DataFrame(values, columns=list("abc")).to_csv(tmp_path / "t.csv", index=False)
+    said = sspc("cluster", tmp_path / "t.csv", "--output", tmp_path / "run")[1]
+    assert said.count("one population") == 1 and re.search(r"give --clusters \d", said)
 
 
 def test_a_model_without_clusters_has_an_empty_summary(frame):

@@ -19,7 +19,7 @@ from sspc_spark.model.description.profiles import (
 from sspc_spark.model.description.rule_search import find_rules
 from sspc_spark.model.description.rules import DecisionList
 from sspc_spark.model.description.sample import FEWEST_A_GROUP, Groups, Sample, stratified_sample
-from sspc_spark.model.description.sql import case_sql, in_dialect, rule_sql
+from sspc_spark.model.description.sql import StandIns, case_sql, in_dialect, rule_sql
 from sspc_spark.model.schema import Schema
 
 _WHOLE_CELLS = 2_000_000  # a table up to this size is its own sample, so its medians are exact
@@ -57,7 +57,7 @@ class Description:
 
 
 def describe(
-    labelled: Labelled, features: Schema, outcomes: Schema, sizes: np.ndarray
+    labelled: Labelled, features: Schema, outcomes: Schema, sizes: np.ndarray, stand_ins: StandIns
 ) -> Description:
     """`sizes` are the number of rows that have each cluster as their label."""
     schema = Schema(features.columns + outcomes.columns)
@@ -73,7 +73,9 @@ def describe(
     rules = find_rules(sample, bins, _rule_columns(sample, bins, features))
     counts, (met, own, right) = labelled.fold(partial(_counted, groups, edges, rules), _added)
     measured = [
-        MeasuredRule(in_dialect(rule_sql(rule, features), "spark"), hits / all_met, hits / size)
+        MeasuredRule(
+            in_dialect(rule_sql(rule, features, stand_ins), "spark"), hits / all_met, hits / size
+        )
         if hits
         else None
         for rule, all_met, hits, size in zip(rules.rules, met, own, groups.sizes, strict=False)
@@ -88,7 +90,7 @@ def describe(
         sample=sample,
         bins=bins,
         rules=measured,
-        case=case_sql(rules, groups.clusters.tolist(), features),
+        case=case_sql(rules, groups.clusters.tolist(), features, stand_ins),
         agreeing_rows=int(right[:-1].sum() + max(0, right[-1] - undescribed)),
     )
 

@@ -1,32 +1,36 @@
 """Rules as SQL. They are written and stored in Spark's dialect, and sqlglot gives the others."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sspc_spark.errors import UserError
 from sspc_spark.model.description.rules import Condition, DecisionList, OneOf, Rule
 from sspc_spark.model.schema import Column, Schema
 from sspc_spark.options.sql import DIALECTS
 
+StandIns = Mapping[str, Sequence[float]]  # by column: the numbers that mean "no value"
+
 _NAME_OR_TEXT = re.compile(r"`[^`]*`|'(?:\\.|[^'\\])*'", re.S)
 
 
-def rule_sql(rule: Rule, schema: Schema) -> str:
+def rule_sql(rule: Rule, schema: Schema, stand_ins: StandIns) -> str:
     """A test for a WHERE clause. Pass it through `in_dialect` before it is run."""
     alternatives = []
     for conditions in rule:
         columns = [condition.column for condition in conditions]
         paired = sorted(conditions, key=lambda condition: columns.index(condition.column))
-        tests = " AND ".join(_test(one, schema.columns[one.column]) for one in paired)
+        tests = " AND ".join(_test(one, schema.columns[one.column], stand_ins) for one in paired)
         alternatives.append(f"({tests})" if len(rule) > 1 and len(conditions) > 1 else tests)
     return " OR ".join(alternatives)
 
 
-def case_sql(rules: DecisionList, clusters: Sequence[int], schema: Schema) -> str:
+def case_sql(
+    rules: DecisionList, clusters: Sequence[int], schema: Schema, stand_ins: StandIns
+) -> str:
     """One expression for a row's cluster. `clusters` has the number of each described group."""
     order = rules.order[:-1] if rules.order[-1:] == [rules.default] else rules.order  # ELSE has it
     lines = [
-        f"  WHEN {rule_sql(rules.rules[group], schema)} THEN {clusters[group]}"
+        f"  WHEN {rule_sql(rules.rules[group], schema, stand_ins)} THEN {clusters[group]}"
         for group in order
         if rules.rules[group]
     ]
@@ -54,14 +58,19 @@ def _without_variables(match: re.Match[str]) -> str:
     return match[0].replace("${", r"\u0024{") if match[0].startswith("'") else match[0]
 
 
-def _test(condition: Condition, column: Column) -> str:
+def _test(condition: Condition, column: Column, stand_ins: StandIns) -> str:
     name = "`" + column.name.replace("`", "``") + "`"
     if isinstance(condition, OneOf):
         test = _category_test(condition, name, column.categories)
     else:
-        number = repr(condition.value + 0.0).removesuffix(".0")
-        test = f"{name} {'>' if condition.above else '<='} {number}"
+        for value in stand_ins.get(column.name, ()):
+            name = f"NULLIF({name}, {_number(value)})"
+        test = f"{name} {'>' if condition.above else '<='} {_number(condition.value)}"
     return f"({test} OR {name} IS NULL)" if condition.or_blank else test
+
+
+def _number(value: float) -> str:
+    return repr(value + 0.0).removesuffix(".0")
 
 
 def _category_test(condition: OneOf, name: str, categories: Sequence[str]) -> str:

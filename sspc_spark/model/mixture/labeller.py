@@ -46,6 +46,10 @@ class MixtureLabeller(Labeller):
     def separations(self) -> list[float]:
         return [float(group.separation) for group in self.mixture.groups]
 
+    @property
+    def suggested_clusters(self) -> int | None:
+        return self.mixture.suggested_clusters
+
     def label(self, values: np.ndarray, reached: Memberships) -> Labels:
         primary, members = self.mixture.memberships(values)
         if self.mixture.labels_every_row and (primary < 0).any():
