@@ -96,7 +96,9 @@ def two_clusters(findings: Findings, portraits: list[Portrait]) -> Html:
         ]
         unlike = {tuple(lines[at][1:]): at for at in map(line_of, figures[::-1])}  # drops repeats
         telling = sorted(unlike.values(), key=list(map(line_of, figures)).index)[:_DIFFERENCES]
-        pairs[f"{a},{b}"] = [*map(line_of, portraits[a].outcomes), *telling]
+        telling = [at for at in telling if lines[at][2 + a] != lines[at][2 + b]] or telling
+        outcomes = dict.fromkeys(map(line_of, portraits[a].outcomes + portraits[b].outcomes))
+        pairs[f"{a},{b}"] = [*outcomes, *telling]
 
     def chooser(name: str, chosen: int) -> Html:
         options = [

@@ -12,8 +12,7 @@ from sspc_spark.model.description.profiles import ALL_ROWS
 from sspc_spark.model.schema import RARE, Column, Kind
 from sspc_spark.report.wording import number, percent, printable, shortened
 
-YES, NO = ("yes", "true", "y", "1"), ("no", "false", "n", "0")
-
+_ANSWERS = ("yes", "no"), ("true", "false"), ("y", "n"), ("t", "f"), ("1", "0")
 _NAME_WIDTH = 40
 
 
@@ -129,5 +128,10 @@ def outcome_figure(description: Description, position: int, group: int) -> Figur
 
 
 def _affirmative(column: Column) -> int | None:
-    codes = [code for code, text in enumerate(column.categories) if text.lower() in YES]
-    return codes[0] if codes and len(column.categories) == 2 else None
+    return yes_code(column) if len(column.categories) == 2 else None
+
+
+def yes_code(column: Column) -> int | None:
+    """Where a column's categories include both a yes and a no."""
+    texts = [text.lower() for text in column.categories]
+    return next((texts.index(yes) for yes, no in _ANSWERS if {yes, no} <= set(texts)), None)

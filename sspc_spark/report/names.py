@@ -8,10 +8,10 @@ import numpy as np
 from sspc_spark.model.description.describe import Description
 from sspc_spark.model.description.profiles import ALL_ROWS
 from sspc_spark.model.schema import Kind
-from sspc_spark.report.figures import NO, YES, Figure, Form
+from sspc_spark.report.figures import Figure, Form, yes_code
 from sspc_spark.report.traits import Trait
 
-_MOST_PHRASES = 3
+_MOST_PHRASES, _LONGEST = 3, 70
 _LEAST_GAIN = 0.15  # of a further phrase: its share of the cluster less that of its lookalikes
 _FEW_LOOKALIKES = 0.03  # as a share of the cluster; then the name is enough
 _HARDLY, _MOSTLY = 0.2, 0.5  # shares of the cluster, for "no" and for a plain statement
@@ -52,7 +52,10 @@ def _telling(description: Description, group: int, traits: list[Trait]) -> list[
 
 
 def _name(group: int, traits: list[Trait], exact: bool) -> str:
-    return ", ".join(_phrase(group, trait, exact) for trait in traits) or "all rows"
+    phrases = [_phrase(group, trait, exact) for trait in traits]
+    while len(phrases) > 1 and sum(map(len, phrases)) > _LONGEST and not exact:
+        phrases.pop()
+    return ("; " if "," in "".join(phrases) else ", ").join(phrases) or "all rows"
 
 
 def _phrase(group: int, trait: Trait, exact: bool) -> str:
@@ -79,7 +82,9 @@ def _phrase(group: int, trait: Trait, exact: bool) -> str:
 
 def _category_phrase(figure: Figure) -> str:
     text = figure.category
-    if len(figure.column.categories) <= 3 and text.lower() in YES + NO and not text.isdigit():
-        return figure.name if text.lower() in YES else f"no {figure.name}"
-    speaks_for_itself = re.search(r"[^\W\d]{2}[ -][^\W\d]{2}", text)
-    return text if speaks_for_itself else f"{figure.name} {text}"
+    categories, yes = figure.column.categories, yes_code(figure.column)
+    if yes is not None and (len(categories) == 2 or text.lower() in ("yes", "no")):
+        return figure.name if figure.code == yes else f"no {figure.name}"
+    if re.search(r"[^\W\d]{2}[ -][^\W\d]{2}", text):  # such as "Fiber optic": it speaks for itself
+        return text
+    return f"{figure.name} {text}" if len(text) > 2 else figure.label

@@ -59,8 +59,9 @@ def extremes(findings: Findings) -> list[str]:
         own = [p for p in findings.portraits if present[p.group, figure.position] >= max(1, enough)]
         if len(figure.column.categories) > 2 or not own:
             continue
-        own.sort(key=lambda portrait: figure.value(portrait.group))
-        low, high = (f"cluster {p.number} ({p.name})" for p in (own[0], own[-1]))
+        values = [figure.value(portrait.group) for portrait in own]
+        own = [own[np.argmin(values)], own[np.argmax(values)]]  # of equals, the largest cluster
+        low, high = (f"cluster {p.number} ({p.name})" for p in own)
         least, most, overall = (figure.text(g, 1) for g in (own[0].group, own[-1].group, ALL_ROWS))
         if least == most:
             said.append(f"{figure.label}: {most} in the clusters, against {overall} overall.")

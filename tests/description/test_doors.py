@@ -124,6 +124,15 @@ def test_the_sql_takes_stand_ins_for_blanks_as_the_run_did(sspc, frame, tmp_path
     )
 
 
+def test_a_stable_cluster_keeps_its_key_under_another_seed(sspc, frame, tmp_path):
+    frame[:500].to_csv(tmp_path / "t.csv", index=False)
+    first, second = tmp_path / "first", tmp_path / "second"
+    sspc("cluster", tmp_path / "t.csv", "--output", first)
+    sspc("cluster", tmp_path / "t.csv", "--output", second, "--seed", 1, "--previous", first)
+    stable = pd.read_parquet(first / "clusters").query("stability >= 0.8")
+    assert len(stable) == 2 and set(stable.key) <= set(pd.read_parquet(second / "clusters").key)
+
+
 def test_one_population_is_an_answer_that_suggests_a_number_of_clusters(sspc, tmp_path):
     values = np.random.default_rng(0).normal(size=(500, 3))
     pd.DataFrame(values, columns=list("abc")).to_csv(tmp_path / "t.csv", index=False)

@@ -56,6 +56,15 @@ def test_a_column_is_told_by_what_is_typical(members, others, name, said):
     assert (lines[2], lines[4]) == (f"Cluster 0: {name}", f"  {said}")
 
 
+@pytest.mark.parametrize(
+    ("own", "other", "name"),
+    [("No", "Yes", "no x"), ("y", "n", "x"), ("n", "b", "x = n"), ("DSL", "Fiber optic", "x DSL")],
+)
+def test_a_category_is_named_as_people_would(own, other, name):
+    findings = findings_of(pd.DataFrame({"x": [own] * 20 + [other] * 80}), [0] * 20 + [-1] * 80)
+    assert findings.portraits[0].name == name
+
+
 def test_no_two_clusters_share_a_name():
     findings = findings_of(
         pd.DataFrame({"x": np.repeat([1, 2, 3, 3, 90], [3, 3, 3, 3, 200])}),
