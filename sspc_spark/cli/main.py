@@ -44,8 +44,8 @@ def main(words: Sequence[str] | None = None, on_spark: bool = False) -> int:
         from sspc_spark.engine.session import root_cause
 
         return _failed(f"{root_cause(error)} (--verbose shows more)", 1)
-    sys.stdout.buffer.write(f"{result}\n".encode(sys.stdout.encoding, "replace"))
-    sys.stdout.flush()
+    encoding = sys.stdout.encoding or "utf-8"  # a notebook's stream may have none
+    print(result.encode(encoding, "replace").decode(encoding), flush=True)
     return 0
 
 
