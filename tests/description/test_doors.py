@@ -124,8 +124,9 @@ def test_the_sql_takes_stand_ins_for_blanks_as_the_run_did(sspc, frame, tmp_path
     )
 
 
-def test_a_stable_cluster_keeps_its_key_under_another_seed(sspc, frame, tmp_path):
-    frame[:500].to_csv(tmp_path / "t.csv", index=False)
+def test_a_stable_cluster_keeps_its_key_under_another_seed(sspc, tmp_path):
+    values = np.random.default_rng(0).normal(size=(600, 3)) + 20 * (np.arange(600)[:, None] % 2)
+    pd.DataFrame(values, columns=list("abc")).to_csv(tmp_path / "t.csv", index=False)
     first, second = tmp_path / "first", tmp_path / "second"
     sspc("cluster", tmp_path / "t.csv", "--output", first)
     sspc("cluster", tmp_path / "t.csv", "--output", second, "--seed", 1, "--previous", first)
