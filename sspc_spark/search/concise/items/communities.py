@@ -14,6 +14,7 @@ from sspc_spark.search.concise.items.partition import Partitioner, renumbered
 # Two pieces touch if this share of the smaller's size is nearer to the other (Hennig, 2010).
 _TOUCHING = 0.025
 _RESOLUTION_ROUNDS = 5
+_JOININGS = 2  # rows move after the first, which can bring more pieces into touch
 
 
 def communities(partitioner: Partitioner, pieces: np.ndarray) -> np.ndarray:
@@ -21,11 +22,13 @@ def communities(partitioner: Partitioner, pieces: np.ndarray) -> np.ndarray:
     # A member's own column repays its label whatever the groups are, so it is charged twice.
     if not partitioner.merged(pieces, pieces.max() + 1, label_cost=2).max():
         return partitioner.whole
-    return partitioner.refined(_by_modularity(partitioner.weights, pieces))
+    for _ in range(_JOININGS):
+        pieces = partitioner.refined(_by_modularity(partitioner.weights, pieces))
+    return pieces
 
 
 def _by_modularity(weights: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """Greedy mergers, at a resolution fitted in turn with them (Newman, 2016)."""
+    """Greedy mergers by gain in modularity, at a resolution fitted in turn (Newman, 2016)."""
     reach, resolution = _reach(weights, labels), 1.0
     for _ in range(_RESOLUTION_ROUNDS):
         joined, flow = _joined(reach, labels, resolution)
@@ -58,10 +61,10 @@ def _joined(
         flow, sizes = rows @ reach, np.bincount(labels)
         strays = rows @ (reach >= reach[np.arange(len(labels)), labels][:, None])
         touching = strays + strays.T > _TOUCHING * np.minimum.outer(sizes, sizes)
-        lift = flow * flow.sum() / np.outer(flow.sum(axis=1), flow.sum(axis=1))
-        lift = np.triu(lift * touching, 1)
-        kept, gone = np.unravel_index(lift.argmax(), lift.shape)
-        if lift[kept, gone] <= resolution:
+        by_chance = np.outer(flow.sum(axis=1), flow.sum(axis=1)) / flow.sum()
+        gains = np.triu((flow - resolution * by_chance) * touching, 1)
+        kept, gone = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[kept, gone] <= 0:
             return labels, flow
         into = renumbered(np.where(np.arange(groups) == gone, kept, np.arange(groups)))
         labels, reach = into[labels], reach @ members(into, groups - 1).T
