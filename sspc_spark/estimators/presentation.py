@@ -94,6 +94,8 @@ class Presentation:
             holders = count_holders(labels[held.row], held.col, (len(sizes), len(names)))
             items = telling_items(holders, sizes, len(labels))
             values, schema = values[:, items], Schema(tuple(schema.columns[at] for at in items))
+        if sparse.issparse(values):
+            values = (values != 0).astype(np.float64)  # held or not, as in a run
         if outcomes:
             values = np.hstack([values, outcomes.values])
         described = outcomes.schema if outcomes else Schema(())

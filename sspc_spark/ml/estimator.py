@@ -20,13 +20,12 @@ from sspc_spark.ml.params import SubspaceParams
 from sspc_spark.options.cluster import ClusterOptions
 from sspc_spark.options.density import DensityOptions
 from sspc_spark.options.reading import ReadingOptions
-from sspc_spark.pipelines.findings import findings_of, profiles_of, with_stability
+from sspc_spark.pipelines.findings import clusters_at_hand, findings_of, profiles_of, with_stability
 from sspc_spark.pipelines.searching import fitting, scaling_of, settle_plan
 from sspc_spark.reading.reading import table_from_frame
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import RunFacts
 from sspc_spark.report.run_page import run_page
-from sspc_spark.runs.extents import clusters_table
 from sspc_spark.search.registry import search_for
 
 
@@ -72,7 +71,7 @@ class SubspaceClustering(
             fit = stack.enter_context(fitting(table, scaling, density, plan, engine))
             repeats = self._options(ClusterOptions).stability or 0
             fit = with_stability(fit, table, density, repeats, engine)
-            clusters = stack.enter_context(clusters_table(fit.clustering, table.schema).kept())
+            clusters = stack.enter_context(clusters_at_hand(table, fit))
             run = RunFacts(
                 title=type(self).__name__,
                 search=density.kind,

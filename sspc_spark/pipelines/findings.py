@@ -1,15 +1,17 @@
 """Gathering what is told of a fit, for the command and for pyspark.ml."""
 
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sspc_spark.engine.interface import Engine
-from sspc_spark.engine.rows import Rows
+from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.errors import BudgetError
 from sspc_spark.model.description.describe import describe
 from sspc_spark.model.description.sql import StandIns
@@ -18,13 +20,37 @@ from sspc_spark.pipelines.labelled_rows import LabelledRows
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.table import Table
 from sspc_spark.report.findings import ClusterFacts, Findings, RunFacts
-from sspc_spark.runs.extents import with_fields
+from sspc_spark.runs.extents import clusters_table, with_fields
 from sspc_spark.runs.profiles import profiles_table
 from sspc_spark.search.stability import stabilities
 
+_BYTES_BROUGHT = 8 * 2**20
+_TOO_LARGE = "too large"
+
+
+@contextmanager
+def clusters_at_hand(table: Table, fit: Fit) -> Iterator[Rows]:
+    """The clusters' table, cheap to read again: brought here, unless it is large."""
+    clusters = clusters_table(fit.clustering, table.schema)
+    batches = clusters.fold(_listed, _joined_while_small)
+    if batches == _TOO_LARGE:
+        with clusters.kept() as kept:
+            yield kept
+    else:
+        yield LocalRows(pa.Table.from_batches(batches or [], clusters.schema).sort_by("cluster"))
+
+
+def _listed(batch: pa.RecordBatch) -> Any:
+    return _joined_while_small([batch], [])
+
+
+def _joined_while_small(a: Any, b: Any) -> Any:
+    is_small = _TOO_LARGE not in (a, b) and sum(one.nbytes for one in a + b) <= _BYTES_BROUGHT
+    return a + b if is_small else _TOO_LARGE
+
 
 def findings_of(table: Table, fit: Fit, clusters: Rows, run: RunFacts) -> tuple[Findings, Rows]:
-    """The findings, and `clusters` with their names, rules and measures. It is read thrice."""
+    """The findings, and `clusters` with their names, rules and measures."""
     labeller = fit.model.labeller
     measured = {"separation": labeller.separations, "stability": fit.stability}
     clusters = with_fields(clusters, measured)

@@ -14,7 +14,7 @@ from sspc_spark.engine.rows import LocalRows, Rows
 from sspc_spark.engine.storage import Folder
 from sspc_spark.errors import UserError
 from sspc_spark.pipelines.context import Context
-from sspc_spark.pipelines.findings import findings_of, profiles_of
+from sspc_spark.pipelines.findings import clusters_at_hand, findings_of, profiles_of
 from sspc_spark.pipelines.keys import Keys, handed_down, run_identity
 from sspc_spark.pipelines.searching import Fit
 from sspc_spark.reading.export import write_csv
@@ -22,7 +22,6 @@ from sspc_spark.reading.table import LABEL, Table
 from sspc_spark.redaction import storable
 from sspc_spark.report.findings import Findings, RunFacts
 from sspc_spark.report.run_page import run_page
-from sspc_spark.runs.extents import clusters_table
 from sspc_spark.runs.manifest import MANIFEST, Manifest, write_json
 from sspc_spark.runs.members import labels_table, members_table
 from sspc_spark.runs.opening import Run
@@ -54,7 +53,7 @@ def store_run(context: Context, folder: Folder, table: Table, fit: Fit, job: Job
             written = write_csv(table, labels.select([ID, "cluster"]), folder)
             notes.append(f"{written} holds each row with its cluster.")
     scores = _scores(context, members, table, notes) if LABEL in table.rows.schema.names else {}
-    with clusters_table(fit.clustering, table.schema).kept() as unkeyed:
+    with clusters_at_hand(table, fit) as unkeyed:
         keys = Keys(run_identity(table, job.settings, job.previous))
         if job.previous is not None:
             keys = handed_down(context, table, (unkeyed, members), keys.identity, job.previous)

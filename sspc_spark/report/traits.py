@@ -68,7 +68,7 @@ def _against_the_rest(description: Description, group: int) -> Contrasts:
 
 
 def _ends(found: Contrasts) -> np.ndarray:
-    return np.sign(found.below - found.above) * (np.minimum(found.below, found.above) < _TAIL)
+    return 1 * (found.below >= _TAIL) - (found.above >= _TAIL)
 
 
 def _telling(

@@ -11,6 +11,8 @@ import pytest
 
 from sspc_spark import SubspaceClustering, ml
 from sspc_spark.engine.rows import LocalRows
+from sspc_spark.model.description import describe
+from sspc_spark.pipelines import findings
 from tests.description.test_rules import on_duckdb
 
 NAMED = ["--subspace", "x,y", "--eps", 1, "--tau", 8, "--scale", "none"]
@@ -71,12 +73,23 @@ def test_a_run_stores_what_its_labels_bear_out(sspc, frame, tmp_path):
     assert '"x"' in sspc("sql", run, "--dialect", "postgres")[1]
 
 
-def test_the_partitioned_plan_describes_alike(sspc, spark, frame, tmp_path):
+def test_the_partitioned_plan_describes_alike(sspc, spark, frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(describe, "_WHOLE_CELLS", 0)
+    monkeypatch.setattr(describe, "_SAMPLE_ROWS", 300)
     plans = "local", "partitioned"
     for plan in plans:
         cluster(sspc, frame, tmp_path / plan, "--plan", plan)
     for name, order in ("clusters", ["cluster"]), ("profiles", ["cluster", "column", "value"]):
         pd.testing.assert_frame_equal(*(stored(tmp_path / plan, name, *order) for plan in plans))
+
+
+def test_many_clusters_are_described_where_they_are(sspc, frame, tmp_path, monkeypatch):
+    cluster(sspc, frame, tmp_path / "few")
+    monkeypatch.setattr(findings, "_BYTES_BROUGHT", 0)
+    cluster(sspc, frame, tmp_path / "many")
+    pd.testing.assert_frame_equal(
+        *(stored(tmp_path / n, "clusters", "cluster") for n in ("few", "many"))
+    )
 
 
 def test_the_estimator_says_what_the_command_does(sspc, frame, tmp_path):
