@@ -29,13 +29,12 @@ def case_sql(
 ) -> str:
     """One expression for a row's cluster. `clusters` has the number of each described group."""
     order = rules.order[:-1] if rules.order[-1:] == [rules.default] else rules.order  # ELSE has it
-    lines = [
-        f"  WHEN {rule_sql(rules.rules[group], schema, stand_ins)} THEN {clusters[group]}"
+    branches = [
+        (rule_sql(rules.rules[group], schema, stand_ins), clusters[group])
         for group in order
         if rules.rules[group]
     ]
-    default = [*clusters, -1][rules.default]
-    return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else str(default)
+    return _case(branches, [*clusters, -1][rules.default])
 
 
 def in_dialect(sql: str, dialect: str) -> str:
@@ -51,7 +50,15 @@ def in_dialect(sql: str, dialect: str) -> str:
         for test in tree.find_all(exp.In, exp.EQ, exp.NEQ):
             if isinstance(test.this, exp.Column):
                 test.set("this", exp.cast(test.this, "text"))
-    return tree.sql(dialect, pretty=True, max_text_width=100)
+    if not isinstance(tree, exp.Case):
+        return tree.sql(dialect)
+    branches = [(one.this.sql(dialect), one.args["true"].sql()) for one in tree.args["ifs"]]
+    return _case(branches, tree.args["default"].sql())
+
+
+def _case(branches: Sequence[tuple[str, object]], default: object) -> str:
+    lines = [f"  WHEN {test} THEN {cluster}" for test, cluster in branches]
+    return "\n".join(["CASE", *lines, f"  ELSE {default}", "END"]) if lines else str(default)
 
 
 def _without_variables(match: re.Match[str]) -> str:
