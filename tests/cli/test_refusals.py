@@ -37,7 +37,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         (["absent.csv"], "absent.csv"),
         (["empty.csv"], "empty"),
         (["header.csv"], "rows"),
-        (["words.csv"], "numeric"),
+        (["words.csv"], "no column to cluster"),
         (["t.csv", "--label", "z"], "'z'"),
         (["t.csv", "--subspace", "x,z", "--eps", "1", "--tau", "1"], "'z'"),
         (["t.csv", "--subspace", "x"], "--eps and --tau"),

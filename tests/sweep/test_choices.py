@@ -80,10 +80,17 @@ def test_a_large_grid_is_cut_into_passes_that_each_fit():
 def summaries(cells, size=1000):
     """`cells` has each trial's f1 by (eps, tau); None is a skipped trial."""
     outcomes = [
-        {"sample_rows": size, "asked_clusters": None, "eps": eps, "tau": tau, "sample_tau": tau}
+        {
+            "sample_rows": size,
+            "trial": trial,
+            "asked_clusters": None,
+            "eps": eps,
+            "tau": tau,
+            "sample_tau": tau,
+        }
         | ({"skipped": "why"} if f1 is None else {"f1": f1, "clusters": 3, "trivial": False})
         for (eps, tau), trials in cells.items()
-        for f1 in trials
+        for trial, f1 in enumerate(trials)
     ]
     return verdict.summarised(outcomes, "f1")
 
