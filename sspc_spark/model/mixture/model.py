@@ -67,6 +67,17 @@ class MixtureModel:
         primary, members = zip(*(part for _, part in self._in_batches(of, values)), strict=True)
         return np.concatenate(primary), np.concatenate(members)
 
+    def clusters_and_density(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's primary cluster and `log_density`, for the cost of one."""
+
+        def of(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            judged = [view.judge(batch) for view in self.views]
+            primary = self._decide(list(enumerate(judged)), batch.shape[0])[0]
+            return primary, np.sum([one.log_density for one in judged], axis=0)
+
+        primary, density = zip(*(part for _, part in self._in_batches(of, values)), strict=True)
+        return np.concatenate(primary), np.concatenate(density)
+
     def probabilities(self, values: np.ndarray) -> np.ndarray:
         """Rows × clusters. A view's clusters add up to 1, less the chance of being in none."""
         return self._stacked(
@@ -75,10 +86,7 @@ class MixtureModel:
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
         """Higher is more ordinary. It is of the transformed columns, so only its order counts."""
-        return self._stacked(
-            lambda batch: np.sum([view.judge(batch).log_density for view in self.views], axis=0),
-            values,
-        )
+        return self.clusters_and_density(values)[1]
 
     def explain(self, values: np.ndarray) -> np.ndarray:
         """Rows × features: nats by which each cell speaks for the row's nearest cluster.
@@ -113,7 +121,7 @@ class MixtureModel:
         """Primary clusters, memberships, probabilities and nearest clusters."""
         primary, nearest = np.full(rows, -1), np.full(rows, -1)
         members = np.zeros((rows, len(self.groups)), bool)
-        chances = np.zeros(members.shape)
+        chances, likeliest = np.zeros(members.shape), np.full(rows, -np.inf)
         for at, judgement in reversed(judged):
             ranks = np.flatnonzero([group.view == at for group in self.groups])
             if not len(ranks):
@@ -130,7 +138,9 @@ class MixtureModel:
                 members[:, ranks] = judgement.overlaps[:, numbers] & joins[:, None]
             members[joins, best[joins]] = True
             primary = np.where(joins, best, primary)
-            nearest = np.where(judgement.has_values, best, nearest)
+            log_chance = np.where(judgement.has_values, joint.max(axis=1) - whole, -np.inf)
+            nearest = np.where(log_chance > likeliest, best, nearest)
+            likeliest = np.maximum(likeliest, log_chance)
         return primary, members, chances, np.where(primary >= 0, primary, nearest)
 
     def _place(self, values: np.ndarray) -> Placement:

@@ -53,6 +53,8 @@ class MixtureView(NamedTuple):
     # belongs to this one. Infinite where groups do not overlap.
     overlap_odds: np.ndarray
     usual_cell: np.ndarray  # (): the mean log density of a cell
+    # (): False for a view laid over columns that others model, which adds to no outlier score.
+    is_scored: np.ndarray = np.ones((), bool)
 
     def judge(self, values: np.ndarray, blame: bool = False) -> Judgement:
         numbers, codes = self._cells(values)
@@ -68,14 +70,14 @@ class MixtureView(NamedTuple):
             odds = strict.log_joint(numbers, codes)
             overlaps = (odds - odds[:, -1:] > self.overlap_odds)[:, self.group >= 0]
         blamed, surprise = np.zeros(len(values), np.intp), np.zeros(len(values))
-        if blame:
+        if blame and self.is_scored:
             # The broad background explains everything a little, so it can blame nothing.
             best = each[:, : max(1, len(self.group) - (overlaps is None))].argmax(axis=1)
             for k in np.unique(best):
                 rows = np.flatnonzero(best == k)
                 nats = self.components.surprises(k, numbers[rows], codes[rows])
                 blamed[rows], surprise[rows] = self._features[nats.argmax(axis=1)], nats.max(axis=1)
-        log_density = log_sum(joint) + blanks * self.usual_cell
+        log_density = (log_sum(joint) + blanks * self.usual_cell) * self.is_scored
         return Judgement(joint, log_density, has_values, overlaps, blamed, surprise)
 
     def explain(self, values: np.ndarray, group: np.ndarray, parts: np.ndarray) -> None:

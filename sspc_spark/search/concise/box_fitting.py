@@ -5,7 +5,7 @@ import numpy as np
 from sspc_spark.model.mixture.components import Components, joined
 from sspc_spark.model.mixture.view import MixtureView, log_sum
 from sspc_spark.search.concise.boxes import Box
-from sspc_spark.search.concise.fitting import as_view, background, calibrated, log_shares
+from sspc_spark.search.concise.fitting import Cells, as_view, background, calibrated, log_shares
 from sspc_spark.search.concise.sample import Sample
 
 _EM_STEPS = 3
@@ -14,10 +14,10 @@ _STRAY = 3.5  # deviations from the mean, past which a member's cell has slipped
 
 def box_view(sample: Sample, boxes: list[Box]) -> tuple[MixtureView, np.ndarray]:
     """The view, and each row's log density. EM gives the boxes back the tails that they cut."""
-    numbers, codes, levels = sample.numbers(), sample.codes(), sample.levels.max(initial=1)
+    table, numbers, codes = Cells.of(sample, fill=False), sample.numbers(), sample.codes()
     is_own = np.array([np.isin(np.arange(sample.width), box.columns) for box in boxes])
     own_numbers, own_codes = is_own[:, sample.is_number], is_own[:, ~sample.is_number, None]
-    rest = background(numbers, codes, levels, 1, 1)
+    rest = background(table, 1, 1)
     components = joined(*[rest] * (len(boxes) + 1))
     for k, box in enumerate(boxes):
         cells = numbers[np.ix_(box.rows, own_numbers[k])]
@@ -30,7 +30,7 @@ def box_view(sample: Sample, boxes: list[Box]) -> tuple[MixtureView, np.ndarray]
         components.log_weight[:] = np.log(
             (weights.sum(axis=1) + 1) / (weights.sum() + len(weights))
         )
-        shares = log_shares(codes, levels, weights[:-1])
+        shares = log_shares(table, weights[:-1])
         components.log_share[:-1] = np.where(own_codes, shares, rest.log_share)
         if step == _EM_STEPS:
             break
@@ -46,7 +46,7 @@ def box_view(sample: Sample, boxes: list[Box]) -> tuple[MixtureView, np.ndarray]
     odds = components.log_weight[:-1] - components.log_weight[-1] - np.log(share / (1 - share))
     view = as_view(sample, components, np.r_[np.arange(len(boxes)), -1])
     view = view._replace(overlap_odds=np.r_[odds, np.inf])
-    return calibrated(view, sample, log_sum(components.log_joint(sample.numbers(None), codes)))
+    return calibrated(view, sample, log_sum(components.log_joint(table.numbers, codes)))
 
 
 def _set_moments(
@@ -58,6 +58,7 @@ def _set_moments(
     weights: np.ndarray,
 ) -> None:
     """Fit component k's `own` numbers to the members' `cells` that have not slipped."""
+    inside = inside & ~np.isnan(cells)
     size = weights @ inside
     if not len(size) or size.min() < 2:
         return

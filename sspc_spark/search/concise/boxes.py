@@ -11,13 +11,14 @@ from scipy.special import entr, rel_entr
 
 from sspc_spark.compute.threads import check_time
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.dependence import Pairs, dependent_pairs, random_ranks
+from sspc_spark.search.concise.dependence import Pairs, dependent_pairs, originals, random_ranks
 from sspc_spark.search.concise.sample import Sample, column_quantiles
 
 BINS = 64  # and one more, for blanks
 _SPANS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 21])
 _LOW = np.concatenate([np.arange(BINS - span + 1) for span in _SPANS])
 _HIGH = _LOW + np.repeat(_SPANS, BINS - _SPANS + 1)
+_PRIOR_ROWS = 20  # spread evenly, for a column that boxes cover almost whole
 
 
 class Box(NamedTuple):
@@ -37,6 +38,7 @@ class _Intervals(NamedTuple):
     own: np.ndarray  # of the members' cells
     other: np.ndarray  # of all other rows' cells
     ordinary: np.ndarray  # of the other cells that no box covers
+    even: np.ndarray  # of the bins in use
     nats: np.ndarray  # of evidence that the members' cells are not ordinary
 
 
@@ -77,7 +79,7 @@ class Grid:
             voting = np.flatnonzero(is_clear & (is_loose | (found.own >= c.COVERAGE)))
             if len(voting) < 2:
                 return None
-            low, high, own, other, ordinary, _ = (field[voting] for field in found)
+            low, high, own, other, _, even, _ = (field[voting] for field in found)
             cells, own = self.cells[:, voting], np.minimum(own, 0.9 if is_loose else 1)
             inside = (cells >= low) & (cells < high)
             missed = ~inside & (cells < BINS)
@@ -87,7 +89,8 @@ class Grid:
             if not is_loose:
                 rows &= missed.sum(axis=1) <= 1 + len(voting) // 8
                 if np.count_nonzero(rows != before) <= 0.02 * rows.sum():
-                    evidence = _unbiased_nats(inside, missed, ordinary)
+                    is_free = ~self.covered[:, voting]
+                    evidence = _unbiased_nats(inside, missed, is_free, even)
                     if evidence.min() > self._price:
                         break
                     is_allowed[voting[evidence.argmin()]] = False
@@ -95,7 +98,11 @@ class Grid:
             return None
         naming = len(rows) * (entr(share) + entr(1 - share))
         gain = votes[rows].sum() - naming - self._price * len(voting)
-        is_hint = is_clear & (found.own < c.COVERAGE) & (found.own > 2 * found.ordinary)
+        is_hint = (
+            is_clear
+            & (found.own < c.COVERAGE)
+            & (found.own > 2 * np.maximum(found.ordinary, found.even))
+        )
         hints: list[np.ndarray] = []
         for at in np.argsort(-found.nats * is_hint, kind="stable")[: is_hint.sum()]:
             hint = (
@@ -118,42 +125,57 @@ class Grid:
         uncovered = self._uncovered - self._below(slots[~self.covered[rows]])
         own, other, ordinary = (
             (counts[:, _HIGH] - counts[:, _LOW] + 0.5) / (counts[:, -1:] + 1)
-            for counts in (below, self._all - below, uncovered + 20 * self._even)
+            for counts in (below, self._all - below, uncovered + _PRIOR_ROWS * self._even)
         )
         nats = own * np.log(own / ordinary) + (1 - own) * np.log((1 - own) / (1 - ordinary))
         nats[(ordinary > 0.65 * own) | np.outer(~self._is_number, _HIGH - _LOW > 1)] = 0
-        best = nats.argmax(axis=1)
+        best = (nats * (1 + (own >= c.COVERAGE))).argmax(
+            axis=1
+        )  # whole groups before their middles
         at = np.arange(len(best)), best
+        low, high = _LOW[best], _HIGH[best]
+        even = (self._even[at[0], high] - self._even[at[0], low]).clip(1e-3, 0.999)
         return _Intervals(
-            _LOW[best], _HIGH[best], own[at], other[at], ordinary[at], nats[at] * below[:, -1]
+            low, high, own[at], other[at], ordinary[at], even, nats[at] * below[:, -1]
         )
 
 
-def _unbiased_nats(inside: np.ndarray, missed: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
-    """Each interval's evidence among the rows that the other intervals choose."""
-    chosen = (inside | missed) & (missed.sum(axis=1, keepdims=True) == missed)
-    rows = chosen.sum(axis=0)
+def _unbiased_nats(
+    inside: np.ndarray, missed: np.ndarray, is_free: np.ndarray, even: np.ndarray
+) -> np.ndarray:
+    """Each interval's evidence: how the rows that the other intervals choose differ from the rest.
+
+    The arrays are rows × intervals, and `even` is each interval's share of its column's bins.
+    """
+    present = inside | missed
+    chosen = present & (missed.sum(axis=1, keepdims=True) == missed)
+    rows, rest = chosen.sum(axis=0), present & is_free & ~chosen
     share = (chosen & inside).sum(axis=0) / np.maximum(rows, 1)
-    is_tight = share > np.minimum(c.COVERAGE, 2 * ordinary)
-    return is_tight * rows * (rel_entr(share, ordinary) + rel_entr(1 - share, 1 - ordinary))
+    usual = ((rest & inside).sum(axis=0) + _PRIOR_ROWS * even) / (rest.sum(axis=0) + _PRIOR_ROWS)
+    is_tight = share > np.minimum(c.COVERAGE, 2 * np.maximum(usual, even))
+    return (
+        is_tight
+        * (share > usual)
+        * rows
+        * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual))
+    )
 
 
 def find_boxes(sample: Sample) -> list[Box]:
     """The boxes, or none if they do not account for the columns' dependence."""
-    ranks = random_ranks(sample.raw, sample.random())
     # A near copy would be a second witness to whatever its original says.
-    original = (np.abs(np.corrcoef(ranks)) > c.COPY).argmax(axis=0)
-    kept, place = np.unique(original, return_inverse=True)
+    kept, place = np.unique(originals(sample.raw, sample.random()), return_inverse=True)
     boxes = []
-    for box in _among_originals(sample.of(kept), dependent_pairs(ranks[kept])):
+    for box in _among_originals(sample.of(kept)):
         columns = np.flatnonzero(np.isin(place, box.columns))
         inside = box.inside[:, box.columns.searchsorted(place[columns])]
         boxes.append(box._replace(columns=columns, inside=inside))
     return boxes
 
 
-def _among_originals(sample: Sample, pairs: Pairs) -> list[Box]:
+def _among_originals(sample: Sample) -> list[Box]:
     grid, rng = Grid(sample), sample.random()
+    pairs = dependent_pairs(random_ranks(sample.raw, rng))
     boxes: list[Box] = []
     left, unexplained = pairs, 1.0
     while len(left.first) and unexplained > c.UNEXPLAINED / 10:
@@ -194,7 +216,7 @@ def _more_boxes(sample: Sample, grid: Grid, boxes: list[Box], pairs: Pairs) -> l
         while seeds:
             check_time()
             tries += 1
-            if tries > c.FAILURES + 4 * len(boxes) or len(boxes) >= c.MOST_BOXES:
+            if tries > c.BOX_TRIES + 4 * len(boxes) or len(boxes) >= c.MOST_BOXES:
                 return boxes
             box = grid.grown(*seeds.pop(), loose_turns=3)
             if (

@@ -7,7 +7,7 @@ is a sum over products of those bits, and each term is one XOR and a population 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, xlogy
 
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.threads import thread_map
@@ -16,6 +16,7 @@ from sspc_spark.search.concise import constants as c
 
 _WORD_PAIRS = 4e9  # of the scan, beyond which it uses fewer bins
 _COLUMNS_A_TASK = 64
+_MOST_LEVELS = 3_000  # of all few-valued columns together, for their exact tests
 
 
 class Pairs(NamedTuple):
@@ -35,6 +36,14 @@ def random_ranks(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
             np.arange(len(present)) + 0.5
         ) / len(present)
     return ranks
+
+
+def originals(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each column, the first that it is a near copy of, which may be itself."""
+    present = ~np.isnan(values.T)
+    ranks, both = (random_ranks(values, rng) - 0.5) * present, present.astype(np.float32)
+    is_copy = 12 * np.abs(ranks @ ranks.T) > c.COPY * (both @ both.T)
+    return (is_copy | np.eye(len(ranks), dtype=bool)).argmax(axis=0)
 
 
 def dependent_pairs(ranks: np.ndarray) -> Pairs:
@@ -66,6 +75,28 @@ def dependent_pairs(ranks: np.ndarray) -> Pairs:
     first, second, excess = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(-excess, kind="stable")
     return Pairs(first[order], second[order], excess[order])
+
+
+def dependent_codes(values: np.ndarray, columns: np.ndarray) -> Pairs:
+    """The same by exact G-tests, among few-valued columns, whose ties the ranks have to break."""
+    marks = [line[:, None] == np.unique(line[line == line]) for line in values.T[columns]]
+    levels = np.array([one.shape[1] for one in marks], int)
+    starts = levels.cumsum() - levels
+    if len(columns) < 2 or levels.sum() > _MOST_LEVELS:
+        return Pairs(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+    table = np.hstack(marks).astype(np.float32)
+    cells = (table.T @ table).astype(float)
+    margins = np.add.reduceat(cells, starts, axis=1)
+    totals = np.add.reduceat(margins, starts)
+    by_cell = np.add.reduceat(np.add.reduceat(xlogy(cells, cells), starts), starts, axis=1)
+    by_margin = np.add.reduceat(xlogy(margins, margins), starts)
+    deviance = 2 * (by_cell - by_margin - by_margin.T + xlogy(totals, totals))
+    freedom, places = np.unique(np.outer(levels - 1, levels - 1), return_inverse=True)
+    least = chdtri(freedom, c.FALSE_ALARM / len(columns) ** 2)[places]
+    # Williams's correction, for tables with few rows in each cell.
+    deviance /= 1 + np.outer(levels + 1, levels + 1) / (6 * np.maximum(totals, 1))
+    first, second = np.nonzero(np.triu(deviance > least, 1))
+    return Pairs(columns[first], columns[second], (deviance - least)[first, second])
 
 
 @kernel

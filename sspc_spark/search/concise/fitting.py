@@ -1,37 +1,56 @@
 """From pieces of the sample to the components of a mixture."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sspc_spark.model.mixture.components import Components, joined
 from sspc_spark.model.mixture.view import MixtureView, log_sum
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.graph import filled
 from sspc_spark.search.concise.grouping import Grouping
+from sspc_spark.search.concise.points import filled
 from sspc_spark.search.concise.sample import Sample
 
 _FOLDS = 3
 _LEAST_VARIANCE = 1e-12
 
 
+class Cells(NamedTuple):
+    """A view's sampled rows, as the components see them."""
+
+    numbers: np.ndarray  # transformed, NaN where blank
+    complete: np.ndarray  # the same with the blanks filled in
+    rounding: np.ndarray  # the variance that rounding hid in each number
+    codes: np.ndarray
+    levels: int
+
+    @classmethod
+    def of(cls, sample: Sample, fill: bool) -> "Cells":
+        numbers = sample.numbers(None)
+        complete = filled(numbers) if fill else np.nan_to_num(numbers)
+        levels = int(sample.levels.max(initial=1))
+        return cls(numbers, complete, sample.rounding(), sample.codes(), levels)
+
+    def rows(self, chosen: np.ndarray) -> "Cells":
+        numbers, complete, rounding, codes = (cells[chosen] for cells in self[:4])
+        return Cells(numbers, complete, rounding, codes, self.levels)
+
+
 def fit_view(sample: Sample, grouping: Grouping, factors: int) -> tuple[MixtureView, np.ndarray]:
     """The view, and each row's log density under a fit that did not see the row."""
-    numbers, codes, levels = sample.numbers(), sample.codes(), sample.levels.max(initial=1)
-    complete = filled(numbers) if factors else np.nan_to_num(numbers)
+    cells = Cells.of(sample, fill=factors > 0)
+    stray = max(1 - grouping.weights.sum() / len(sample), 1 / (len(sample) + 1))
+    rest = background(cells, stray, c.BACKGROUND_BREADTH)
 
     def fitted(rows: np.ndarray) -> Components:
-        weights = grouping.weights[:, rows]
-        pieces = _fit(numbers[rows], complete[rows], codes[rows], levels, weights, factors)
-        stray = max(1 - weights.sum() / max(1, len(rows)), 1 / (len(rows) + 1))
-        return joined(pieces, background(numbers[rows], codes[rows], levels, stray, 1.3))
+        return joined(fit_pieces(cells.rows(rows), grouping.weights[:, rows], factors), rest)
 
-    everyone = np.arange(len(sample))
-    view = as_view(sample, fitted(everyone), np.r_[grouping.group, -1])
-    held_out, exact = np.empty(len(sample)), sample.numbers(None)
+    everyone, held_out = np.arange(len(sample)), np.empty(len(sample))
     for fold in range(min(_FOLDS, len(sample))):
         unseen = everyone % _FOLDS == fold
-        held_out[unseen] = log_sum(
-            fitted(everyone[~unseen]).log_joint(exact[unseen], codes[unseen])
-        )
+        joint = fitted(everyone[~unseen]).log_joint(cells.numbers[unseen], cells.codes[unseen])
+        held_out[unseen] = log_sum(joint)
+    view = as_view(sample, fitted(everyone), np.r_[grouping.group, -1])
     return calibrated(view, sample, held_out)
 
 
@@ -52,83 +71,76 @@ def calibrated(
     return view._replace(usual_cell=np.array(usual)), log_density + usual * blanks
 
 
-def background(
-    numbers: np.ndarray, codes: np.ndarray, levels: int, weight: float, breadth: float
-) -> Components:
+def saving(sample: Sample, weights: np.ndarray) -> float:
+    """Nats a row that naming each row's group saves, with one component a group (ICL)."""
+    cells, lengths = Cells.of(sample, fill=True), []
+    for parts in (np.ones((1, len(sample))), weights):
+        joint = fit_pieces(cells, parts, 2).log_joint(cells.numbers, cells.codes)
+        price = len(parts) * 2 * sample.width * np.log(len(sample))
+        lengths.append(price - joint.max(axis=1).sum())
+    return float(lengths[0] - lengths[1]) / len(sample)
+
+
+def background(cells: Cells, weight: float, breadth: float) -> Components:
     """One component of independent columns, `breadth` times as wide as the rows."""
-    one = _fit(numbers, np.nan_to_num(numbers), codes, levels, np.ones((1, len(numbers))), 0)
+    one = fit_pieces(cells, np.ones((1, len(cells.numbers))), 0)
     return one._replace(log_weight=np.log([weight]), deviation=one.deviation * breadth)
 
 
-def log_shares(codes: np.ndarray, levels: int, weights: np.ndarray) -> np.ndarray:
+def log_shares(cells: Cells, weights: np.ndarray) -> np.ndarray:
     """Pieces × categories × values, with one row's worth of the table's shares added."""
-    shares = np.empty((len(weights), codes.shape[1], levels))
-    for at, line in enumerate(codes.T):
-        marks = line[:, None] == np.arange(levels)
-        overall = marks.sum(axis=0) + 1 / levels
+    shares = np.empty((len(weights), cells.codes.shape[1], cells.levels))
+    for at, line in enumerate(cells.codes.T):
+        marks = line[:, None] == np.arange(cells.levels)
+        overall = marks.sum(axis=0) + 1 / cells.levels
         counts = weights @ marks + overall / overall.sum()
         shares[:, at] = counts / counts.sum(axis=1, keepdims=True)
     return np.log(shares)
 
 
-def _fit(
-    numbers: np.ndarray,
-    complete: np.ndarray,
-    codes: np.ndarray,
-    levels: int,
-    weights: np.ndarray,
-    factors: int,
-) -> Components:
+def fit_pieces(cells: Cells, weights: np.ndarray, factors: int) -> Components:
     """Each piece's covariance is shrunk towards the pooled one, the more so the more columns."""
-    width, size = numbers.shape[1], weights.sum(axis=1) + 1e-9
+    (rows, width), size = cells.numbers.shape, weights.sum(axis=1) + 1e-9
     factors = max(0, min(factors, width - 1))
-    present, values = (numbers == numbers).astype(float), np.nan_to_num(numbers)
+    present, values = ~np.isnan(cells.numbers), np.nan_to_num(cells.numbers)
     seen = weights @ present
-    mean = (weights @ values + 1e-9 * complete.sum(axis=0) / max(1, len(complete))) / (seen + 1e-9)
+    mean = (weights @ values + 1e-9 * (weights @ cells.complete) / size[:, None]) / (seen + 1e-9)
     residuals, squares = [], np.empty(mean.shape)
     for k, line in enumerate(weights):
         held = np.flatnonzero(line > 1e-4)
         squares[k] = line[held] @ (present[held] * (values[held] - mean[k]) ** 2)
-        residuals.append(np.sqrt(line[held])[:, None] * (complete[held] - mean[k]))
-    pooled = (squares.sum(axis=0) + 1e-3) / np.maximum(seen.sum(axis=0), 1e-3) + _LEAST_VARIANCE
-    borrowed = max(0.02, c.POOLED_ROWS * min(width - c.FEW_COLUMNS, 2 * c.FACTORS))
+        if factors:
+            residuals.append(np.sqrt(line[held])[:, None] * (cells.complete[held] - mean[k]))
+    pooled = squares.sum(axis=0) / np.maximum(seen.sum(axis=0), 1e-9) + _LEAST_VARIANCE
+    borrowed = max(0.02, min(width - c.FEW_COLUMNS, 2 * c.FACTORS))
     variance = (squares + borrowed * pooled) / (seen + borrowed)
-    shared = _factors(np.vstack(residuals) / np.sqrt(size.sum()), pooled, factors)
-    deviation, loadings = np.empty(mean.shape), np.empty((*mean.shape, factors))
-    for k, own in enumerate(residuals):
-        rows = np.r_[own, np.sqrt(borrowed) * shared.T] / np.sqrt(size[k] + borrowed)
-        common = _factors(rows, variance[k], factors)
-        left = np.maximum(variance[k] - (common**2).sum(axis=1), 1e-6 * variance[k])
-        deviation[k] = np.sqrt(left + c.BLUR * (width > c.FEW_COLUMNS) * pooled)
-        common /= deviation[k, :, None]
-        loadings[k] = common @ np.linalg.eigh(common.T @ common)[1]
-    shares, never = log_shares(codes, levels, weights), np.full(len(size), np.inf)
-    return Components(np.log(size / max(1, len(numbers))), mean, deviation, loadings, shares, never)
+    common = np.zeros((*mean.shape, factors))
+    if factors:
+        shared = _factors(np.vstack(residuals), 0, factors) * np.sqrt(borrowed * pooled)[:, None]
+        alone = np.maximum(borrowed * pooled - (shared**2).sum(axis=1), 0)
+        for k, own in enumerate(residuals):
+            common[k] = _factors(np.r_[own, shared.T], alone, factors)
+    left = variance * np.maximum(1 - (common**2).sum(axis=2), 1e-6)
+    rounding = (weights @ cells.rounding + cells.rounding.sum(0) / max(1, rows)) / (seen + 1)
+    deviation = np.sqrt(left + rounding + c.BLUR * (width > c.FEW_COLUMNS) * pooled)
+    loadings = common * (np.sqrt(variance) / deviation)[..., None]
+    loadings = loadings @ np.linalg.eigh(loadings.transpose(0, 2, 1) @ loadings)[1]
+    shares, never = log_shares(cells, weights), np.full(len(size), np.inf)
+    return Components(np.log(size / max(1, rows)), mean, deviation, loadings, shares, never)
 
 
-def _factors(rows: np.ndarray, variance: np.ndarray, count: int) -> np.ndarray:
-    """Columns × count: the leading principal components of the correlations, less their noise."""
+def _factors(rows: np.ndarray, alone: np.ndarray | float, count: int) -> np.ndarray:
+    """Columns × count: the leading principal components of the correlations, less their noise.
+
+    The covariance is rowsᵀ rows plus `alone` on its diagonal (Tipping and Bishop 1999).
+    """
     common = np.zeros((rows.shape[1], count))
-    if not count:
-        return common
-    rows = rows / np.sqrt(variance)
+    rows = rows / np.sqrt((rows**2).sum(axis=0) + alone + 1e-300)
     is_wide = len(rows) < rows.shape[1]
     strength, axes = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
-    strength, axes = np.maximum(strength[::-1], 1e-300), axes[:, ::-1][:, :count]
-    noise = strength[count:].sum() / (rows.shape[1] - count)
-    strength = strength[:count]
+    strength, axes = np.maximum(strength[::-1], 0), axes[:, ::-1][:, :count]
+    noise, strength = strength[count:].sum() / (rows.shape[1] - count), strength[:count]
     if is_wide:
         axes = rows.T @ axes / np.sqrt(np.maximum(strength, 1e-12))
     common[:, : len(strength)] = axes * np.sqrt(np.maximum(strength - noise, 0))
-    return common * np.sqrt(variance)[:, None]
-
-
-def saving(sample: Sample, weights: np.ndarray) -> float:
-    """Nats a row that naming each row's group saves, with one component a group (ICL)."""
-    numbers, codes, levels = sample.numbers(), sample.codes(), sample.levels.max(initial=1)
-    complete, lengths = filled(numbers), []
-    for parts in (np.ones((1, len(sample))), weights):
-        joint = _fit(numbers, complete, codes, levels, parts, 2).log_joint(numbers, codes)
-        price = len(parts) * 2 * sample.width * np.log(len(sample))
-        lengths.append(price - joint.max(axis=1).sum())
-    return float(lengths[0] - lengths[1]) / len(sample)
+    return common

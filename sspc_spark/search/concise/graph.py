@@ -1,4 +1,4 @@
-"""The rows as points, their nearest-neighbour graph, and its communities (Louvain)."""
+"""The nearest-neighbour graph of some points, and its communities (Blondel et al. 2008)."""
 
 import numpy as np
 from scipy import sparse
@@ -6,59 +6,8 @@ from scipy import sparse
 from sspc_spark.compute.jit import kernel
 from sspc_spark.compute.threads import thread_map
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.sample import Sample
 
 _ROWS_A_TASK = 128
-
-
-def as_points(sample: Sample, stream: int | None = 0) -> np.ndarray:
-    """Numbers, then indicators of the categories, dithered by `stream`. Blanks stay NaN."""
-    rng, exact = sample.random(1000 + (stream or 0)), sample.numbers(None)
-    noise = sample.numbers(stream) - exact
-    spread, blur = (np.nansum(part**2, axis=0) for part in (exact, noise))
-    # A column that is nearly constant would otherwise be nearly all noise.
-    parts = [exact + noise * np.minimum(1, c.MOST_DITHER * np.sqrt(spread / (blur + 1e-300)))]
-    for line in sample.codes().T:
-        held = np.unique(line[line >= 0])
-        marks = (line[:, None] == (held[:1] if len(held) == 2 else held)).astype(float)
-        share = marks.sum(axis=0) / max(1, np.count_nonzero(line >= 0))
-        variance = share * (1 - share)
-        noise = (
-            c.CAT_NOISE * (rng.random(marks.shape) - 0.5) * np.sqrt(variance) * (stream is not None)
-        )
-        gap = 2**-0.5 if len(held) > 2 else 1  # between two values, whose distance is then 1
-        scale = np.sqrt(np.sqrt(variance.sum() * gap**2 + 1 / 12) * c.CAT_SCALE)
-        parts.append(np.where(line[:, None] >= 0, (marks - share + noise) * gap / scale, np.nan))
-    return np.hstack(parts)
-
-
-def leading_components(centred: np.ndarray, count: int) -> np.ndarray:
-    """Rows × count: orthonormal scores on the leading principal components (power iteration)."""
-    scores = centred @ np.random.default_rng(0).normal(size=(centred.shape[1], count))
-    for _ in range(6):
-        scores = np.linalg.qr(centred @ (centred.T @ scores))[0]
-    return scores
-
-
-def filled(points: np.ndarray) -> np.ndarray:
-    """With each blank at its expected value under one Gaussian, found by a few steps of EM."""
-    blanks = np.isnan(points)
-    if not blanks.any():
-        return points
-    present = np.maximum((~blanks).sum(axis=0), 1)
-    mean = np.nansum(points, axis=0) / present
-    centred = np.where(blanks, 0, points - mean)
-    variance = (centred**2).sum(axis=0) / present
-    for _ in range(8):
-        covariance = centred.T @ centred / len(points)
-        np.fill_diagonal(covariance, variance * (1.05 + points.shape[1] / len(points)) + 1e-9)
-        precision = np.linalg.inv(covariance)
-        for _ in range(3):  # damped Jacobi steps towards the conditional means
-            slope = np.where(blanks, centred @ precision, 0)
-            move = slope / np.diag(precision)
-            size = (slope * move).sum(axis=1) / (((move @ precision) * move).sum(axis=1) + 1e-300)
-            centred -= size[:, None] * move
-    return centred + mean
 
 
 def nearest(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

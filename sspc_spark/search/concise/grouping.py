@@ -30,10 +30,3 @@ def indicators(labels: np.ndarray) -> np.ndarray:
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
-
-
-def fuse(table: np.ndarray, kept: int, gone: int) -> None:
-    """Add one group's row and column of a symmetric table to another's."""
-    table[kept] += table[gone]
-    table[:, kept] += table[:, gone]
-    table[gone] = table[:, gone] = 0

@@ -13,9 +13,9 @@ from sspc_spark.search.concise.boxes import Box, find_boxes
 from sspc_spark.search.concise.communities import communities
 from sspc_spark.search.concise.describing import separations, telling_columns
 from sspc_spark.search.concise.fitting import fit_view, saving
-from sspc_spark.search.concise.graph import as_points, filled
 from sspc_spark.search.concise.grouping import Grouping
-from sspc_spark.search.concise.population import departs_from_copula, departs_in_few_columns
+from sspc_spark.search.concise.points import as_points, filled
+from sspc_spark.search.concise.population import departs_from_copula
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.shapes import shapes
 from sspc_spark.search.concise.valleys import Border, blob_of
@@ -35,31 +35,37 @@ def as_one(sample: Sample, factors: int = 0) -> Fitted:
 
 
 def find_groups(columns: Columns) -> Fitted:
-    sample, points = columns.sample, as_points(columns.sample)
+    sample, straight = columns.sample, columns.sample.straightened()
     may_be_one = not (columns.has_modes or departs_from_copula(sample, columns.pairs))
-    may_be_boxes = sample.width > c.FEW_COLUMNS and not may_be_one
-    if may_be_boxes and (boxes := find_boxes(sample)):
-        return _of_boxes(sample, boxes)
-    whole = filled(points)
-    if may_be_one and _is_tiled(points) and not departs_in_few_columns(sample):
-        return as_one(sample, c.FACTORS)
-    grouping = _in_few_columns(sample, points)
-    if not grouping:
-        grouping = communities(sample, whole, None)
-        if may_be_one and not _has_clear_valley(whole, grouping):
-            grouping = grouping.ungrouped()
-    return _of_grouping(sample, whole, grouping if grouping.count > 1 else grouping.ungrouped())
+    if _is_tiled(points := as_points(straight)):
+        if may_be_one:
+            return as_one(sample, c.FACTORS)
+        return _of_grouping(straight, filled(points), _several(_tiled(straight, points)))
+    if not may_be_one and (boxes := find_boxes(straight)):
+        return _of_boxes(straight, boxes)
+    points = filled(as_points(sample, light=True))
+    grouping = communities(sample, points, None)
+    if may_be_one and not _has_clear_valley(points, grouping):
+        grouping = grouping.ungrouped()
+    return _of_grouping(sample, points, _several(grouping))
 
 
 def cut_into(sample: Sample, count: int) -> Fitted:
     """Exactly `count` groups, whether or not there are so many."""
-    points = as_points(sample)
-    whole, grouping = filled(points), _in_few_columns(sample, points)
-    if count == 1:
-        grouping = Grouping(np.ones((1, len(sample))), np.array([0]))
-    elif not grouping or grouping.count != count:
-        grouping = communities(sample, whole, count)
-    return _of_grouping(sample, whole, grouping)
+    straight = sample.straightened()
+    if _is_tiled(points := as_points(straight)):
+        grouping = _tiled(straight, points)
+        if grouping.count == count:
+            return _of_grouping(straight, filled(points), grouping)
+    points = filled(as_points(sample, light=True))
+    everyone = Grouping(np.ones((1, len(sample))), np.array([0]))
+    return _of_grouping(
+        sample, points, communities(sample, points, count) if count > 1 else everyone
+    )
+
+
+def _several(grouping: Grouping) -> Grouping:
+    return grouping if grouping.count > 1 else grouping.ungrouped()
 
 
 def _is_tiled(points: np.ndarray) -> bool:
@@ -67,9 +73,7 @@ def _is_tiled(points: np.ndarray) -> bool:
     return points.shape[1] <= c.FEW_COLUMNS and complete >= c.FEWEST_ROWS
 
 
-def _in_few_columns(sample: Sample, points: np.ndarray) -> Grouping | None:
-    if not _is_tiled(points):
-        return None
+def _tiled(sample: Sample, points: np.ndarray) -> Grouping:
     complete = ~np.isnan(points).any(axis=1)
     found = shapes(points[complete], sample.random())
     weights = np.zeros((len(found.weights), len(sample)))

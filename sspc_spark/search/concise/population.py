@@ -6,8 +6,9 @@ from scipy.special import chdtri, ndtr, ndtri, xlogy
 
 from sspc_spark.model.mixture.transform import Transform
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.dependence import Pairs, random_ranks
+from sspc_spark.search.concise.dependence import Pairs, originals, random_ranks
 from sspc_spark.search.concise.graph import nearest
+from sspc_spark.search.concise.points import filled, leading_components
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.tiles import tile, tile_price
 from sspc_spark.search.concise.valleys import smoothed, valley_z
@@ -47,18 +48,27 @@ def _running_median(values: np.ndarray, padding: tuple[int, int]) -> np.ndarray:
 
 
 def departs_from_copula(sample: Sample, pairs: Pairs) -> bool:
-    """Whether some pair of columns depends in a way that no correlation describes."""
+    """Whether the columns depend on each other in a way that no correlations describe."""
+    # Categories have no correlation: what they share is a latent class.
     is_coded = ~sample.is_number | (sample.distinct <= c.CODES)
     if (is_coded[pairs.first] & is_coded[pairs.second]).any():
-        return True  # categories have no correlation: what they share is a latent class
-    tested = np.unique(np.linspace(0, len(pairs.first) - 1, _PAIRS_TESTED).astype(int))
-    if not len(pairs.first):
-        return False
+        return True
+    # What is left of a near copy is its rounding, which is no Gaussian.
+    kept = np.unique(originals(sample.raw, sample.random()))
+    tested = np.transpose(pairs[:2])
+    tested = tested[np.isin(tested, kept).all(axis=1)]
+    return len(kept) > 1 and (
+        _departs_in_a_pair(sample, tested) or _departs_jointly(sample.of(kept))
+    )
+
+
+def _departs_in_a_pair(sample: Sample, pairs: np.ndarray) -> bool:
     bins = int(np.clip(np.sqrt(len(sample) / 12), 3, 6))
-    for first, second in zip(pairs.first[tested], pairs.second[tested], strict=True):
-        both = sample.raw[:, [first, second]]
+    tested = pairs[:: len(pairs) // _PAIRS_TESTED + 1]
+    for pair in tested:
+        both = sample.raw[:, pair]
         both = both[~np.isnan(both).any(axis=1)]
-        if len(both) < 2:
+        if len(both) < c.FEWEST_ROWS:
             continue
         one, other = (quantile_bins(line, bins) for line in both.T)
         table = np.zeros((one.max() + 1, other.max() + 1))
@@ -71,16 +81,16 @@ def departs_from_copula(sample: Sample, pairs: Pairs) -> bool:
     return False
 
 
-def departs_in_few_columns(sample: Sample) -> bool:
-    """The same question with more power: whether tiles beat one Gaussian on the normal scores."""
-    complete, rng = sample.raw[~np.isnan(sample.raw).any(axis=1)], sample.random()
-    scores = ndtri(random_ranks(complete[: c.SAMPLE_ROWS // 3], rng).T)
-    rows, width = scores.shape
+def _departs_jointly(sample: Sample) -> bool:
+    """Whether tiles beat one Gaussian on the leading components of the normal scores."""
+    raw, rng = sample.raw[: c.SAMPLE_ROWS // 3], sample.random()
+    scores = filled(np.where(np.isnan(raw), np.nan, ndtri(random_ranks(raw, rng).T)))
+    rows, width = len(scores), min(sample.width, c.FEW_COLUMNS)
+    scores = leading_components(scores - scores.mean(axis=0), width) * np.sqrt(rows)
     tiles = tile(scores, nearest(scores, min(8, rows - 1))[0], rng)
-    covariance = np.atleast_2d(np.cov(scores.T, bias=True)) + 1e-9 * np.eye(width)
-    as_one = -0.5 * np.linalg.slogdet(2 * np.pi * np.e * covariance)[1]
     price = (len(tiles.weights) - 1) * tile_price(rows, width) / rows
-    return tiles.log_density.mean() - price - as_one > c.COPULA_SLACK * width * (width - 1)
+    gain = tiles.log_density.mean() - price + width / 2 * np.log(2 * np.pi * np.e)
+    return gain > c.JOINT_SLACK * width * (width - 1) / 2
 
 
 def quantile_bins(line: np.ndarray, bins: int) -> np.ndarray:
@@ -102,7 +112,7 @@ def _deviance(table: np.ndarray) -> float:
         rho = correlations[:, None, None, None]
         below = ndtr((limits - rho * inside[..., None]) / np.sqrt(1 - rho**2)).mean(axis=2)
         expected = np.diff(below) * table.sum(axis=1)[:, None]
-        # Half a row in each cell leaves room for a few strays, which heavy tails bring.
+        # A tenth of a row in each cell leaves room for a few strays, which heavy tails bring.
         return 2 * (xlogy(table, table / (expected + 0.1)) - table + expected).sum(axis=(1, 2))
 
     coarse = 10 * int(deviances(_CORRELATIONS[::10]).argmin())

@@ -10,6 +10,9 @@ from sspc_spark.model.mixture.view import as_codes
 from sspc_spark.model.schema import Kind, Schema
 from sspc_spark.search.concise import constants as c
 
+_TINY = 1e-290
+_Z_90, _Z_98 = 1.2816, 2.0537  # quantiles of the standard normal
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -42,6 +45,16 @@ class Sample:
     def rows(self, chosen: np.ndarray) -> "Sample":
         return replace(self, raw=self.raw[chosen], step=self.step[chosen])
 
+    def with_rows(self, raw: np.ndarray) -> "Sample":
+        """Other rows of the same columns, which are not dithered."""
+        return replace(self, raw=raw, step=np.zeros(raw.shape))
+
+    def straightened(self) -> "Sample":
+        """Bent only for long tails. A group at one end skews a column too, and bending for that
+        would warp the shapes and boxes in it."""
+        dithered = _dithered(self.raw, self.step, self.random())
+        return replace(self, transform=_fit_transform(dithered, self.distinct, tails_only=True))
+
     def random(self, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream])
 
@@ -55,6 +68,12 @@ class Sample:
         if stream is not None:
             raw = _dithered(raw, self.step[:, self.is_number], self.random(stream))
         return np.ascontiguousarray(self.transform.of(self.is_number).apply(raw))
+
+    def rounding(self) -> np.ndarray:
+        """For each transformed number, the variance of its dither; 0 for a blank."""
+        raw, step = self.raw[:, self.is_number], self.step[:, self.is_number]
+        low, high = (self.transform.of(self.is_number).apply(raw + s * step) for s in (-0.5, 0.5))
+        return np.nan_to_num((high - low) ** 2 / 12)
 
     def codes(self) -> np.ndarray:
         return as_codes(self.raw[:, ~self.is_number])
@@ -74,7 +93,8 @@ def as_sample(values: np.ndarray, schema: Schema, seed: int) -> Sample:
     for at, line in enumerate(raw.T):
         step[:, at], distinct[at] = _rounding_steps(line)
     dithered = _dithered(raw, step, np.random.default_rng(seed))
-    return Sample(raw, step, features, levels, distinct, _fit_transform(dithered, distinct), seed)
+    transform = _fit_transform(dithered, distinct, tails_only=False)
+    return Sample(raw, step, features, levels, distinct, transform, seed)
 
 
 def column_quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
@@ -108,30 +128,30 @@ def _rounding_steps(line: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _dithered(raw: np.ndarray, step: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return raw + c.DITHER * step * (rng.random(raw.shape) - 0.5)
+    return raw + step * (rng.random(raw.shape) - 0.5)
 
 
-def _fit_transform(values: np.ndarray, distinct: np.ndarray) -> Transform:
+def _fit_transform(values: np.ndarray, distinct: np.ndarray, tails_only: bool) -> Transform:
     """A shifted logarithm, from the quantiles of a three-parameter lognormal."""
-    present = (values == values).sum(axis=0)
-    least, low, lower, middle, upper, high, most = column_quantiles(
-        values, [0, 0.02, c.SHOULDER, 0.5, 1 - c.SHOULDER, 0.98, 1]
-    )
-    is_flat = high - low < 1e-290
+    shares = [0, 0.02, 0.1, 0.5, 0.9, 0.98, 1]
+    least, low, lower, middle, upper, high, most = column_quantiles(values, shares)
+    is_flat = high - low < _TINY
     low[is_flat], high[is_flat] = least[is_flat], most[is_flat]
-    span = np.where(high - low < 1e-290, 1, high - low)
+    span = np.where(high - low < _TINY, 1, high - low)
     below = np.clip((middle - low) / span, 1 / 30, 29 / 30)
-    tails = np.where(distinct > 2, np.maximum(below, 1 - below) / np.minimum(below, 1 - below), 1)
-    shoulder = np.where(below > 0.5, middle - lower, upper - middle) / span
-    reach = np.maximum(below, 1 - below) / np.maximum(shoulder, 1e-9)
-    sigmas = np.linspace(1e-3, 2, 50)
-    by_tail = np.interp(reach, np.expm1(2.054 * sigmas) / np.expm1(c.SHOULDER_Z * sigmas), sigmas)
-    sigma = np.minimum(np.log(tails) / 2.054, c.TAIL * by_tail)
-    bend = np.maximum(np.expm1(2 * 2.054 * sigma * (1 - c.SKEW_KEPT)), 1e-9)
-    origin, span = np.where(below > 0.5, high, low), np.where(below > 0.5, -span, span)
-    plain = Transform(np.asarray(origin), span, bend, np.zeros(len(span)), np.ones(len(span)))
+    longer, is_left = np.maximum(below, 1 - below), below > 0.5
+    sigma = np.log(longer / (1 - longer)) / _Z_98 * (distinct > 2)
+    if tails_only:
+        reach = longer / np.maximum(np.where(is_left, middle - lower, upper - middle) / span, 1e-9)
+        sigmas = np.linspace(1e-3, 2, 50)
+        by_tail = np.interp(reach, np.expm1(_Z_98 * sigmas) / np.expm1(_Z_90 * sigmas), sigmas)
+        sigma = np.minimum(sigma, 2 * by_tail)
+    bend = np.maximum(np.expm1(2 * _Z_98 * sigma), 1e-9)
+    origin, span = high * is_left + low * ~is_left, np.where(is_left, -span, span)
+    plain = Transform(origin, span, bend, np.zeros(len(span)), np.ones(len(span)))
     places = np.clip(plain.apply(values), -0.5, 1.5)
-    centre = np.nansum(places, axis=0) / np.maximum(present, 1)
-    deviation = np.sqrt(np.nansum((places - centre) ** 2, axis=0) / np.maximum(present, 1))
+    present = np.maximum((values == values).sum(axis=0), 1)
+    centre = np.nansum(places, axis=0) / present
+    deviation = np.sqrt(np.nansum((places - centre) ** 2, axis=0) / present)
     # Halfway between scaling by deviation and by range, which favours columns with several modes.
     return plain._replace(centre=centre, scale=np.sqrt(np.where(deviation > 0, deviation, 1) / 4))

@@ -11,11 +11,12 @@ from sspc_spark.compute.sampling import draw_sample
 from sspc_spark.compute.source import Block, Source
 from sspc_spark.compute.threads import check_time
 from sspc_spark.errors import UserError
-from sspc_spark.model.mixture.model import MixtureModel
+from sspc_spark.model.mixture.model import Group, MixtureModel
 from sspc_spark.model.schema import Schema
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.graph import as_points
 from sspc_spark.search.concise.groups import Fitted, as_one, cut_into, find_groups
+from sspc_spark.search.concise.points import as_points
+from sspc_spark.search.concise.rare import Knot, find_knots
 from sspc_spark.search.concise.sample import Sample, as_sample, sample_size
 from sspc_spark.search.concise.views import find_views
 
@@ -53,7 +54,22 @@ def fit_concise(
         suggested_clusters=None if groups else _suggested_clusters(sample),
         notes=tuple(notes),
     )
-    return _without_small_groups(model, source, min_size) if min_size and groups else model
+    if not clusters and source.count > len(sample):
+        model = _with_knots(model, find_knots(source, sample, model), source.count)
+    return _without_small_groups(model, source, min_size) if min_size and model.groups else model
+
+
+def _with_knots(model: MixtureModel, knots: list[Knot], rows: int) -> MixtureModel:
+    """Each knot is a view of its own, ahead of the others so that its rows are primarily its."""
+    if not knots:
+        return model
+    knots = sorted(knots, key=lambda knot: -knot.rows)
+    groups = [group._replace(view=group.view + len(knots)) for group in model.groups]
+    for at, knot in enumerate(knots):
+        features = tuple(sorted(knot.features.tolist()))
+        groups.append(Group(at, 0, features, knot.rows / rows, knot.separation))
+    views = (*(knot.view() for knot in knots), *model.views)
+    return replace(model, views=views, groups=tuple(groups), suggested_clusters=None)
 
 
 def _free(sample: Sample, notes: list[str]) -> list[Fitted]:

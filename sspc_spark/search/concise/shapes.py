@@ -1,6 +1,6 @@
 """Groups of any shape in a few columns: tiles that touch are merged unless a valley parts them."""
 
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -8,106 +8,121 @@ from scipy.special import xlogy
 
 from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.graph import between, linked, nearest
-from sspc_spark.search.concise.grouping import Grouping, fuse, renumbered
+from sspc_spark.search.concise.grouping import Grouping, renumbered
 from sspc_spark.search.concise.tiles import Tiles, tile
 from sspc_spark.search.concise.valleys import Blob, Border, blob_of
 
 
+class _Body(NamedTuple):
+    """Tiles that have been merged."""
+
+    tiles: list[int]
+    blob: Blob
+    negentropy: float  # nats a row that one Gaussian would lose: 0 for a blob, 0.35 for a square
+    peak: float  # the mean log density of its densest tile
+    width: float  # the most neighbour links that cross it anywhere
+
+
 def shapes(points: np.ndarray, rng: np.random.Generator) -> Grouping:
     """`points` is rows × columns, complete."""
-    neighbours = nearest(points, min(c.CONTACT, len(points) - 1))[0]
-    tiles = tile(points, neighbours[:, :8], rng)
-    choices = np.r_[tiles.weights, [1 - tiles.weights.sum(axis=0)]]
-    labels = choices.argmax(axis=0)
-    links = np.zeros((len(choices),) * 2)
-    links[: labels.max() + 1, : labels.max() + 1] = between(linked(neighbours), labels).toarray()
-    links = links[:-1, :-1]
-    np.fill_diagonal(links, 0)
-    group = _merged(points, tiles, links.copy(), _widths(points, tiles, labels, neighbours))
-    if np.bincount(group, tiles.weights.sum(axis=1)).max() > 0.9 * len(points):
-        arms = _arms(links > c.ARM_LINKS)
-        group = group if arms is None else arms
-    return Grouping(tiles.weights, group)
+    neighbours = nearest(points, min(c.CONTACT_NEIGHBOURS, len(points) - 1))[0]
+    merger = _Merger(points, tile(points, neighbours, rng), neighbours)
+    touch, group = merger.links > c.ARM_LINKS, merger.groups()
+    if np.bincount(group, merger.weights.sum(axis=1)).max() > 0.9 * len(points):
+        group = _split_at_forks(touch, group)
+    return Grouping(merger.weights, group)
 
 
-def _arms(touch: np.ndarray) -> np.ndarray | None:
-    """Where lines cross, the crossings and the arms between them; None if nothing branches."""
-    forks = np.array(
-        [
-            near.any() and connected_components(touch[np.ix_(near, near)])[0] >= c.ARMS
-            for near in touch
-        ]
-    )
-    return connected_components(touch & (forks[:, None] == forks))[1] if forks.any() else None
+class _Merger:
+    """Agglomerates tiles, the most overlapping first. Its tables are bodies × bodies."""
 
+    def __init__(self, points: np.ndarray, tiles: Tiles, neighbours: np.ndarray) -> None:
+        self.points, self.weights = points, tiles.weights
+        count = len(self.weights)
+        blobs = [blob_of(points, line) for line in self.weights]
+        self._volumes = np.array([_log_volume(blob) for blob in blobs])
+        labels = np.r_[self.weights, [1 - self.weights.sum(axis=0)]].argmax(axis=0)
+        links = between(linked(neighbours), labels).toarray()
+        self.links = np.pad(links, (0, count))[:count, :count] * (1 - np.eye(count))
+        self._overlap = self.weights @ self.weights.T
+        self._valley = np.full((count, count), np.inf)  # the least z where two bodies touch
+        for a, b in np.argwhere(np.triu(self.links)):
+            self._valley[a, b] = self._valley[b, a] = Border(points, blobs[a], blobs[b]).z()
+        level = self.weights @ tiles.log_density / self.weights.sum(axis=1)
+        self._saddle = np.where(self.links > 0, np.minimum.outer(level, level), -np.inf)
+        waists = _waists(points, blobs, labels, neighbours)
+        self._bodies = {k: _Body([k], blobs[k], 0, level[k], waists[k]) for k in range(count)}
 
-def _widths(
-    points: np.ndarray, tiles: Tiles, labels: np.ndarray, neighbours: np.ndarray
-) -> np.ndarray:
-    """For each tile, the links that cross its waist."""
-    side = np.zeros(len(points), bool)
-    for k, weights in enumerate(tiles.weights):
-        blob, own = blob_of(points, weights), labels == k
-        side[own] = (points[own] - blob.mean) @ np.linalg.eigh(blob.covariance)[1][:, -1] > 0
-    crossing = (labels[neighbours] == labels[:, None]) & (side[neighbours] != side[:, None])
-    return np.bincount(labels, crossing.sum(axis=1), len(tiles.weights) + 1)[:-1]
+    def groups(self) -> np.ndarray:
+        """Each tile's group."""
+        size, is_parted = self.weights.sum(axis=1), np.zeros(self.links.shape, bool)
+        while (is_open := np.triu(self.links > 0, 1) & ~is_parted).any():
+            shared = np.where(is_open, self._overlap / np.minimum.outer(size, size), -1)
+            a, b = divmod(int(shared.argmax()), len(size))
+            is_parted[a, b] = self._are_apart(a, b)
+            if not is_parted[a, b]:
+                self._merge(a, b)
+                size[a] += size[b]
+                is_parted[a] = is_parted[:, a] = False
+        group = np.empty(len(size), int)
+        for at, body in self._bodies.items():
+            group[body.tiles] = at
+        return renumbered(group)
 
+    def _are_apart(self, a: int, b: int) -> bool:
+        """Chance leaves dips along a curve or a plateau, so those need more evidence than blobs."""
+        one, other, links = self._bodies[a], self._bodies[b], self.links[a, b]
+        shape = max(0, (one.negentropy + other.negentropy) / 2)
+        # Links that cross as freely as they cross the bodies' own waists speak against a valley.
+        freedom = np.clip(4 * links / (one.width + other.width + 1) - 1, 0, 1)
+        doubt = c.SHAPE_DOUBT * min(shape / c.SHAPELY, 1) + c.FREEDOM_DOUBT * freedom
+        has_valley = self._valley[a, b] > c.VALLEY_Z + doubt
+        persistence = min(one.peak, other.peak) - self._saddle[a, b]
+        has_saddle = persistence > c.PERSISTENCE + 2 * min(shape, 3 * c.SHAPELY)
+        has_neck = np.sqrt(c.NECK * min(one.width, other.width)) - np.sqrt(links) > 1
+        if has_valley or has_saddle or has_neck:
+            return True
+        # Convex bodies can also be compared whole, with all their rows as evidence.
+        whole = Border(self.points, one.blob, other.blob)
+        return shape < c.CONVEX and whole.z(c.WHOLE_DEPTH) > c.WHOLE_Z
 
-def _merged(points: np.ndarray, tiles: Tiles, links: np.ndarray, width: np.ndarray) -> np.ndarray:
-    weights, count = tiles.weights, len(tiles.weights)
-    size, overlap = weights.sum(axis=1), weights @ weights.T
-    volumes = np.array([_log_volume(blob_of(points, line)) for line in weights])
-
-    @cache
-    def whole(members: tuple[int, ...]) -> tuple[Blob, float]:
-        """The tiles as one blob, and their negentropy: nats a row that one Gaussian would lose."""
-        own = weights[list(members)]
-        blob, share = blob_of(points, own.sum(axis=0)), own.sum(axis=1) / own.sum()
+    def _merge(self, a: int, b: int) -> None:
+        one, other = self._bodies[a], self._bodies.pop(b)
+        tiles = one.tiles + other.tiles
+        own, blob = self.weights[tiles], blob_of(self.points, one.blob.weights + other.blob.weights)
+        share = own.sum(axis=1) / own.sum()
         mixing = (xlogy(blob.weights, blob.weights).sum() - xlogy(own, own).sum()) / own.sum()
-        entropy = share @ (volumes[list(members)] - np.log(share)) - mixing
-        return blob, _log_volume(blob) - entropy + c.FLAT_TOP * _flat_top(points, blob)
-
-    local = np.full((count, count), np.inf)
-    for a, b in zip(*np.nonzero(np.triu(links, 1)), strict=True):
-        local[a, b] = local[b, a] = Border(points, whole((a,))[0], whole((b,))[0]).z()
-    peak = weights @ tiles.log_density / size
-    saddle = np.where(links > 0, np.minimum.outer(peak, peak), -np.inf)
-    members: dict[int, tuple[int, ...]] = {at: (at,) for at in range(count)}
-    parted = np.zeros((count, count), bool)
-    while (is_open := np.triu(links > 0, 1) & ~parted).any():
-        shared = overlap / np.minimum.outer(size, size)
-        a, b = divmod(int(np.where(is_open, shared, -1).argmax()), count)
-        shape = max(0, (whole(members[a])[1] + whole(members[b])[1]) / 2)
-        if (
-            local[a, b] > c.VALLEY_Z + c.SHAPE_Z * min(shape, c.SHAPE_CAP)
-            or min(peak[a], peak[b]) - saddle[a, b] > c.DEPTH + c.DEPTH_SHAPE * shape
-            or np.sqrt(c.NECK * min(width[a], width[b])) - np.sqrt(links[a, b]) > c.NECK_Z
-        ):
-            parted[a, b] = True
-            continue
-        members[a] += members.pop(b)
-        size[a], peak[a] = size[a] + size[b], max(peak[a], peak[b])
-        width[a] = max(width[a], width[b], links[a, b])
-        fuse(overlap, a, b)
-        fuse(links, a, b)
-        local[a] = local[:, a] = np.minimum(local[a], local[b])
-        saddle[a] = saddle[:, a] = np.maximum(saddle[a], saddle[b])
-        parted[a] = parted[:, a] = False
-    group = np.empty(count, int)
-    for at, held in members.items():
-        group[list(held)] = at
-    return renumbered(group)
+        negentropy = _log_volume(blob) - share @ (self._volumes[tiles] - np.log(share)) + mixing
+        peak, width = max(one.peak, other.peak), max(one.width, other.width, self.links[a, b])
+        self._bodies[a] = _Body(tiles, blob, negentropy, peak, width)
+        tables = self.links, self._overlap, self._valley, self._saddle
+        for table, join in zip(tables, (np.add, np.add, np.minimum, np.maximum), strict=True):
+            table[a] = table[:, a] = join(table[a], table[b])
+        self.links[b] = self.links[:, b] = 0
 
 
 def _log_volume(blob: Blob) -> float:
     return 0.5 * np.linalg.slogdet(blob.covariance + 1e-12 * np.eye(len(blob.mean)))[1]
 
 
-def _flat_top(points: np.ndarray, blob: Blob) -> float:
-    """How far the kurtosis about the mean is clearly below a Gaussian's, from 0 to about 1."""
-    held, width = np.flatnonzero(blob.weights > 1e-3), len(blob.mean)
-    centred, weights = points[held] - blob.mean, blob.weights[held]
-    squares = ((centred @ np.linalg.pinv(blob.covariance)) * centred).sum(axis=1)
-    size = weights.sum() + 1e-9
-    deficit = width * (width + 2) - weights @ squares**2 / size
-    return max(0, deficit - np.sqrt(8 * width * (width + 2) / size) * c.TOP_Z) / (1.2 * width)
+def _waists(
+    points: np.ndarray, blobs: list[Blob], labels: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """For each tile, the links between its rows that cross the middle of its long axis."""
+    side = np.zeros(len(points), bool)
+    for k, blob in enumerate(blobs):
+        own = labels == k
+        side[own] = (points[own] - blob.mean) @ np.linalg.eigh(blob.covariance)[1][:, -1] > 0
+    crossing = (labels[neighbours] == labels[:, None]) & (side[neighbours] != side[:, None])
+    return np.bincount(labels, crossing.sum(axis=1), len(blobs))
+
+
+def _split_at_forks(touch: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Lines that cross have no valley. A tile that joins three separate arms parts them."""
+    arms = [
+        connected_components(touch[np.ix_(near, near)])[0] if near.any() else 0 for near in touch
+    ]
+    is_fork = np.array(arms) > 2
+    return (
+        connected_components(touch & (is_fork[:, None] == is_fork))[1] if is_fork.any() else group
+    )

@@ -42,20 +42,23 @@ def slow_modes(
     return 1 - values[::-1], block @ vectors[:, ::-1]
 
 
-def slow_count(rates: np.ndarray) -> int:
-    """How many modes are slow: the widest gap in the rates near `ESCAPE_RATE`, and two at least."""
-    slowness = np.tanh(
-        1.5 * np.log(np.maximum(np.r_[rates[1:], 1], 1e-9) / c.ESCAPE_RATE).clip(-1, 1)
-    )
+def slow_count(rates: np.ndarray, rows: int) -> int:
+    """How many modes are slow: up to the widest gap in the rates near `ESCAPE_RATE`."""
+    middle = c.ESCAPE_RATE * (1000 / rows) ** 0.25  # more rows make the walk's steps shorter
+    slowness = np.tanh(np.log(np.maximum(np.r_[rates[1:], 1], 1e-9) / middle) / c.RATE_WINDOW)
     return 2 + int(np.r_[np.diff(slowness), 0].argmax())
 
 
-def partition(vectors: np.ndarray) -> np.ndarray:
+def partition(rates: np.ndarray, modes: np.ndarray, count: int) -> np.ndarray:
     """Each row's label: pivoted QR (Damle, Minden and Ying 2019), then spherical k-means."""
+    vectors = modes[:, :count]
     pivots = qr(vectors.T, pivoting=True, mode="r")[1][: vectors.shape[1]]
     left, _, right = np.linalg.svd(vectors[pivots].T)
     labels = np.abs(vectors @ (left @ right)).argmax(axis=1)
     labels[pivots] = np.arange(len(pivots))
+    # A diffusion map, in which the faster modes fade instead of being cut off.
+    time = c.DIFFUSION_TIME / max(rates[min(count, len(rates) - 1)], 1e-4)
+    vectors = modes * np.exp(-time * np.maximum(rates, 0))
     points = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30)
     for _ in range(15):
         members = indicators(labels)

@@ -10,6 +10,7 @@ from sspc_spark.search.concise.graph import linked, louvain
 from sspc_spark.search.concise.grouping import indicators
 
 _STEPS_A_ROUND = 8
+_FIRST_NOISE = 0.005  # the uniform background's share when EM starts
 
 
 class Tiles(NamedTuple):
@@ -26,18 +27,18 @@ def tile(points: np.ndarray, neighbours: np.ndarray, rng: np.random.Generator) -
     """`points` is rows × columns, complete. EM starts from the neighbour graph's communities."""
     rows, width = points.shape
     terms = np.c_[np.ones(rows), points, (points[:, :, None] * points[:, None]).reshape(rows, -1)]
-    uniform, background = 1 / np.maximum(np.ptp(points, axis=0), 1e-9).prod(), c.BG
+    uniform, background = 1 / np.maximum(np.ptp(points, axis=0), 1e-9).prod(), _FIRST_NOISE
     price = tile_price(rows, width)
-    weights = indicators(louvain(linked(neighbours), rng, c.TILE_RESOLUTION))
+    weights = indicators(louvain(linked(neighbours[:, :8]), rng, c.TILE_RESOLUTION))
     for turn in range(40):
         check_time()
-        for _ in range(c.STEPS):
+        for _ in range(_STEPS_A_ROUND):
             sums = weights @ terms
             enough = sums[:, 0] >= min(width + 1, sums[:, 0].max())
             weights = _densities(terms, sums[enough], width)
             density = weights.sum(axis=0) + background * uniform
             weights /= density
-            background = np.clip(background * uniform * (1 / density).mean(), 1e-4, c.BGMAX)
+            background = np.clip(background * uniform * (1 / density).mean(), 1e-4, c.MOST_NOISE)
         sums = weights @ terms
         overlap = weights @ weights.T / np.minimum.outer(sums[:, 0], sums[:, 0])
         one, other = np.nonzero(np.triu(overlap > 0.003, 1))

@@ -7,6 +7,8 @@ import numpy as np
 
 _STEPS = 40  # of the histogram, from one mean to the other
 _WIDTHS = (0.07 * _STEPS, 0.14 * _STEPS)
+_RIMS = slice(12, -12)  # of the bins, which run half as far again beyond each mean
+_BETWEEN = slice(12, -12)  # of those, where a floor is sought
 
 
 class Blob(NamedTuple):
@@ -15,6 +17,9 @@ class Blob(NamedTuple):
     weights: np.ndarray
     mean: np.ndarray
     covariance: np.ndarray
+
+    def within(self, columns: np.ndarray) -> "Blob":
+        return Blob(self.weights, self.mean[columns], self.covariance[np.ix_(columns, columns)])
 
 
 @cache
@@ -42,8 +47,6 @@ def valley_z(counts: np.ndarray, depth: float = 1, floor: slice = slice(None)) -
 class Border:
     """The rows of two blobs, counted along their regularised discriminant."""
 
-    _BETWEEN = slice(_STEPS // 4, -_STEPS // 4)
-
     def __init__(self, points: np.ndarray, one: Blob, other: Blob) -> None:
         spread, apart = one.covariance + other.covariance, other.mean - one.mean
         ridge = (0.03 * np.trace(spread) + 1e-12) * np.eye(len(apart))
@@ -51,18 +54,16 @@ class Border:
         places = (points @ direction - one.mean @ direction) / (apart @ direction + 1e-300)
         bins = np.clip(np.rint((places + 0.5) * _STEPS), -1, 2 * _STEPS + 1).astype(int) + 1
         counts = np.bincount(bins, one.weights + other.weights, 2 * _STEPS + 3)[1:-1]
-        self._counts = np.array([smoothed(counts, width)[12:-12] for width in _WIDTHS])
+        self._counts = np.array([smoothed(counts, width)[_RIMS] for width in _WIDTHS])
 
-    def z(self, depth: float = 1) -> float:
-        return float(valley_z(self._counts, depth, slice(12, -12)).max())
-
-    def flatness(self, depth: float) -> float:
-        """Standard errors by which every bin between the means is above `depth` times its rim."""
-        return -float(valley_z(self._counts[-1], depth, slice(12, -12)))
+    def z(self, depth: float = 1, wide_only: bool = False) -> float:
+        """`valley_z` between the means: negative where there is clearly no such valley."""
+        return float(valley_z(self._counts[int(wide_only) :], depth, _BETWEEN).max())
 
     def separation(self) -> float:
         """One less the valley's floor over its rim."""
-        return float((1 - (self._counts[0] + 1e-9) / (rims(self._counts[0]) + 1e-9))[12:-12].max())
+        narrow = self._counts[0]
+        return float((1 - (narrow + 1e-9) / (rims(narrow) + 1e-9))[_BETWEEN].max())
 
 
 def blob_of(points: np.ndarray, weights: np.ndarray) -> Blob:

@@ -8,8 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.dependence import Pairs, dependent_pairs, random_ranks
-from sspc_spark.search.concise.graph import as_points, leading_components
+from sspc_spark.search.concise.dependence import (
+    Pairs,
+    dependent_codes,
+    dependent_pairs,
+    random_ranks,
+)
+from sspc_spark.search.concise.points import as_points, leading_components
 from sspc_spark.search.concise.population import has_modes, quantile_bins
 from sspc_spark.search.concise.sample import Sample
 
@@ -24,7 +29,11 @@ class Columns(NamedTuple):
 
 def find_views(sample: Sample, notes: list[str]) -> tuple[list[Columns], Sample]:
     """The views, the most dependent first, and the columns that are in none."""
-    pairs = dependent_pairs(random_ranks(sample.raw, sample.random()))
+    coarse = np.flatnonzero((sample.distinct > 1) & (sample.distinct < c.MANY_VALUES))
+    by_rank = dependent_pairs(random_ranks(sample.raw, sample.random()))
+    pairs = Pairs(
+        *map(np.concatenate, zip(by_rank, dependent_codes(sample.raw, coarse), strict=True))
+    )
     ends = np.r_[pairs.first, pairs.second]
     strength = np.bincount(ends, np.tile(pairs.excess, 2), sample.width)
     strength[sample.distinct < 2] = 0
