@@ -17,7 +17,7 @@ from sspc_spark.search.registry import search_for, takes_amounts
 from sspc_spark.search.thinning import shrunk
 
 _POOL_ROWS, _POOL_CELLS = 40_000, 20_000_000  # of a larger table, a sample is halved
-_POOL_ROWS_OF_ITEMS = 10_000  # such rows cost several times as much to search
+_POOL_ROWS_OF_ITEMS = 6000  # such rows cost several times as much to search
 _FEWEST_POOLED = 60  # of a cluster's rows; half as many say little of a cluster of thousands
 
 

@@ -34,15 +34,16 @@ class ItemView(NamedTuple):
         """With a component for each line of `counts`, and no group yet."""
         shares = baseline(counts)
         log_popularity = np.log(np.maximum(counts.holders, 0.5) / max(1, counts.lines.sum()))
-        shared = np.flatnonzero(counts.holders > 1)  # one holder says nothing of groups
-        log_lift = np.zeros((len(counts.holders), len(counts.rows)), np.float32)
+        is_shared = counts.holders > 1  # one holder says nothing of groups
+        log_lift = np.zeros((len(is_shared), len(counts.rows)), np.float32)
+        of_shared, alone = shares[:, is_shared], log_popularity[~is_shared]
+        unlifted = shares[:, ~is_shared] @ np.vander(alone, 3, increasing=True)
 
         def fit_one(k: int) -> np.ndarray:
-            lift, expected = np.ones(len(log_lift)), counts.activity[k] @ shares
-            lift[shared] = lifts(counts.held_by(k)[shared], expected[shared])[0]
-            log_lift[:, k] = np.log(lift)
-            rate = log_popularity + log_lift[:, k]
-            return shares @ np.c_[lift, lift * rate, lift * rate**2]
+            lift = lifts(counts.held_by(k)[is_shared], counts.activity[k] @ of_shared)[0]
+            log_lift[is_shared, k] = np.log(lift)
+            rate = log_popularity[is_shared] + np.log(lift)
+            return unlifted + of_shared @ np.c_[lift, lift * rate, lift * rate**2]
 
         total, first, second = np.transpose(thread_map(fit_one, range(len(counts.rows))))
         usual = first / total

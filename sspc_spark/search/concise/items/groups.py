@@ -41,7 +41,7 @@ def grouped(
 
     ranks = np.full(len(sizes), -1)
     ranks[kept] = np.arange(len(kept))
-    margins = _margins(joint) / view.weighing.weights(sample).sum(axis=1)
+    margins = _margins(joint) / np.sqrt(view.weighing.weights(sample).sum(axis=1))
     groups = [
         Group(
             view=0,
@@ -94,5 +94,6 @@ def _separation(margins: np.ndarray) -> float:
     """1 if no member is near the group's border, and 0 if as many are as at a mere cut.
 
     Cutting a bell curve in two leaves a quarter of a side within half its median distance.
+    `margins` are in units of a row's noise, and a member beyond one such unit is not near.
     """
-    return max(0.0, 1 - 4 * float(np.mean(margins <= np.median(margins) / 2)))
+    return max(0.0, 1 - 4 * float(np.mean(margins <= min(1, np.median(margins) / 2))))

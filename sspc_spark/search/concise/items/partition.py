@@ -19,11 +19,16 @@ _PIECES = 16  # of the first cut: many weak groups show together where no two ha
 _PIECE_ROWS = 4  # the fewest that a piece has on average
 _ROUNDS = 8  # each can triple the number of groups
 _STEPS = 8  # of one refinement, which has usually settled by then
+_RESTLESS = 0.005  # the share of rows that may go on changing sides without changing any group
 _NEIGHBOURS = 3  # the most alike groups, with which a merger is weighed
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
+
+
+def has_settled(before: np.ndarray, after: np.ndarray) -> bool:
+    return bool(np.mean(before != after) < _RESTLESS)
 
 
 def _counts(weights: sparse.csr_array, labels: np.ndarray) -> ItemCounts:
@@ -110,10 +115,10 @@ class Partitioner:
     def refined(self, labels: np.ndarray, steps: int = _STEPS) -> np.ndarray:
         """Classification EM. A group may lose all its rows."""
         for _ in range(steps):
-            moved = renumbered(self.scores(labels).argmax(axis=1))
-            if np.array_equal(moved, labels):
+            moved = self.scores(labels).argmax(axis=1)
+            settled, labels = has_settled(labels, moved), renumbered(moved)
+            if settled:
                 break
-            labels = moved
         return labels
 
     def merged(

@@ -14,7 +14,7 @@ from sspc_spark.model.mixture.model import MixtureModel
 from sspc_spark.model.mixture.view import log_sum
 from sspc_spark.search.concise.items.communities import communities
 from sspc_spark.search.concise.items.groups import grouped
-from sspc_spark.search.concise.items.partition import Partitioner
+from sspc_spark.search.concise.items.partition import Partitioner, has_settled
 
 SAMPLE_LINES, SAMPLE_ROWS = 1_000_000, 100_000  # searched in under a minute, in 0.5 GB
 MOST_GROUPS, _MOST_LIFTS = 250, 20_000_000  # a lift for each group and item: 80 MB
@@ -42,10 +42,9 @@ def fit_items(
     counts = ItemCounts.of(weights, labels, labels.max() + 1)
     view = ItemView.fit(weighing, counts)
     for _ in range(_SAMPLE_STEPS):
-        labels, before = view.log_joint(weights).argmax(axis=1), labels
-        if np.array_equal(labels, before):
+        if has_settled(labels, moved := view.log_joint(weights).argmax(axis=1)):
             break
-        counts = ItemCounts.of(weights, labels, len(view.group))
+        labels, counts = moved, ItemCounts.of(weights, moved, len(view.group))
         view = ItemView.fit(weighing, counts)
     for _ in range(_PASSES if share < 1 else 0):
         labels = view.log_joint(weights).argmax(axis=1)
