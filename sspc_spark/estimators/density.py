@@ -29,7 +29,7 @@ class SubspaceClustering(Presentation, ClusterMixin, BaseEstimator):
 
     The keyword arguments are the options of `sspc cluster`, with underscores. Every numeric column
     of `X` is used, and by the concise search its text, booleans and `categories` too. NaN and
-    infinite values are missing.
+    infinite values are missing. A `scipy.sparse` matrix holds items, and is never made dense.
 
     Attributes
     ----------

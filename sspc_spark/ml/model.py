@@ -122,7 +122,7 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
     def fromRun(cls, location: str) -> Self:
         """The model of a run that `sspc cluster` stored. It reads plain columns by name.
 
-        That of a `--pivot` run reads `featuresCol`, whose slots are its `features`.
+        That of a `--pivot` run reads `featuresCol` if there is one, with a slot for each feature.
         """
         run = open_run(location, SparkSession.active)
         if run.manifest.search == "sparse":
@@ -171,7 +171,7 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
                 )
             taken.add(name.casefold())
         model, vector = self._fitted.model, self.getOrDefault("featuresCol")
-        if model.labeller.reads_items:
+        if model.labeller.reads_items and (self._fitted.is_vector or vector in dataset.columns):
             features = item_features(dataset, vector, len(self.features))
         elif self._fitted.is_vector:
             features = vector_features(dataset, vector, len(self.features))
@@ -196,7 +196,7 @@ class SubspaceClusteringModel(ml.Model, SubspaceParams, MLReadable, MLWritable):
         labeller = self._fitted.model.labeller
         used = (
             features.values
-            if labeller.reads_items
+            if labeller.reads_items and features.is_vector
             else [features.values[at] for at in labeller.used or [0]]
         )
         return features.data.withColumn(verdict, sql.pandas_udf(judge, kind)(*used))  # type: ignore[call-overload]
@@ -250,7 +250,7 @@ def _encoded_batch(schema: Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
 def _judged(model: Model, parts: list[str], used: tuple[pd.Series, ...]) -> pd.DataFrame:
     """`parts` of LABELS, for rows given as the columns that the model uses."""
     cells = [pa.array(own, from_pandas=True) for own in used]
-    if model.labeller.reads_items:
+    if pa.types.is_list(cells[0].type):
         values = encode_array(amounts_from_lists(cells, len(model.schema.columns)), model.schema)
     else:
         values = _encoded(_used_schema(model), cells)

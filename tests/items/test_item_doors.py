@@ -103,6 +103,12 @@ def test_the_partitioned_plan_gives_the_same_labels(spark, ratings, fitted, tmp_
     assert sspc("cluster", lines, *options, "--output", run) == 0
     assert labels_in(run)["cluster"].tolist() == fitted.labels_.tolist()
 
+    from sspc_spark.ml import SubspaceClusteringModel
+
+    wide = spark.createDataFrame(ratings[:8].toarray().tolist(), [f"f{at:03}" for at in range(200)])
+    judged = SubspaceClusteringModel.fromRun(str(run)).transform(wide).select("prediction")
+    assert [label for (label,) in judged.collect()] == fitted.labels_[:8].tolist()
+
 
 def test_pyspark_ml_takes_wide_sparse_vectors(spark, ratings, tmp_path):
     from pyspark.ml.linalg import Vectors
