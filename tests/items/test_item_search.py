@@ -117,6 +117,7 @@ def test_a_ring_of_cliques_is_not_merged():
     assert adjusted_rand_score(np.arange(240) // 6, communities_of(links.tocsr())) == 1
 
 
+@pytest.mark.slow
 def test_a_community_whose_members_link_to_their_own_corner_is_joined():
     rng = np.random.default_rng(2)
     truth = np.arange(450) % 3

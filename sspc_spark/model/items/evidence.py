@@ -43,10 +43,22 @@ def saving(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> float:
     `share` is the first group's expected part of each total. The two are compared with each other
     alone, so what else the table holds cannot hide their difference.
     """
+
+    def log_likelihood(part: np.ndarray) -> np.ndarray:
+        return first * np.log(part) + second * np.log1p(-part)
+
     smaller = np.minimum(share, 1 - share)
     a, b = _CONTRAST_SHAPES * (share / smaller), _CONTRAST_SHAPES * ((1 - share) / smaller)
-    alike = first * np.log(share) + second * np.log1p(-share)
-    return _weighed(betaln(first + a, second + b) - betaln(a, b) - alike)[2]
+    apart = betaln(first + a, second + b) - betaln(a, b)
+    alike = log_likelihood(share)
+    posterior, _, saved = _weighed(apart - alike)
+    # A group with items of its own holds all the others less, in one common ratio.
+    others = 1 - posterior.sum(axis=0)
+    ratio = (others @ first + 1) / (others @ (share * (first + second)) + 1)
+    ratio /= (others @ second + 1) / (others @ ((1 - share) * (first + second)) + 1)
+    shifted = log_likelihood(ratio * share / (1 + (ratio - 1) * share))
+    by_ratio = (shifted - alike).sum() - _STRONG_EVIDENCE  # less the cost of stating it
+    return max(saved, by_ratio + _weighed(apart - shifted)[2])
 
 
 def telling(held: np.ndarray, totals: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, int]:

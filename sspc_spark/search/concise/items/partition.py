@@ -62,6 +62,9 @@ class Partitioner:
         for attempt in range(_ROUNDS):
             groups = labels.max() + 1
             finer = self.cut(labels, max(3 - attempt % 2, _PIECES // groups))
+            if attempt:  # rows with no taste resemble nobody, so no cut brings them together
+                gains = self.scores(labels) - np.log(np.bincount(labels))
+                finer = renumbered(np.where(gains.max(axis=1) < 0, -1, finer))
             for steps in (_STEPS // 2, _STEPS):
                 finer = self.merged(self.refined(finer, steps), most)
             if finer.max() < groups:
