@@ -10,7 +10,7 @@ from sspc_spark import SubspaceClustering
 from sspc_spark.cli.main import main
 from sspc_spark.errors import UserError
 
-ROWS, WIDE = 300, 100_000
+ROWS, WIDE = 600, 100_000
 TRUTH = np.arange(ROWS) % 4 - 1
 
 
@@ -47,7 +47,7 @@ def test_the_estimator_takes_a_sparse_matrix(ratings, fitted):
     assert adjusted_rand_score(TRUTH, fitted.labels_) > 0.9
     found = sorted(cluster.columns for cluster in fitted.clusters_)
     assert found == [tuple(range(start, start + 12)) for start in (0, 12, 24)]
-    assert fitted.summary()["stability"].min() > 0.75
+    assert fitted.summary()["stability"].min() > 0.85
     for given in (ratings, sparse.coo_matrix(ratings), ratings.toarray()):
         assert fitted.predict(given).tolist() == fitted.labels_.tolist()
     member = fitted.labels_ >= 0
