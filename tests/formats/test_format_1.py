@@ -93,3 +93,10 @@ def test_a_newer_format_is_refused_by_name(sspc, words):
     status, _, message = sspc(*words.split())
     assert status == 2
     assert "has format 3" in message and "up to format 2" in message
+
+
+def test_a_pivoted_run_assigns_its_lines_as_it_did(sspc):
+    assert sspc("assign", "pivoted", "purchases.csv.gz", "--output", "assigned")[0] == 0
+    stored = table("pivoted/labels", "id")
+    assert stored.cluster.nunique() > 2
+    pd.testing.assert_frame_equal(table("assigned/labels", "id")[["id", "cluster"]], stored)
