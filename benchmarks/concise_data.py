@@ -1,17 +1,16 @@
-"""The public sets and the one call that the concise search's benchmarks share."""
+"""The public sets that the concise search's benchmarks share."""
 
 import json
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
 
 from benchmarks.generators import Group, Planted
 from benchmarks.harness import SHARED_DATA
 
 SYNTHETIC = ["D05", "D10", "D20", "D75", "S1500", "S5500", "N30", "N70"]
-REAL = ["pendigits", "wdbc", "biodeg", "glass", "vowel", "shape", "diabetes"]
-HELD_OUT = ["iris", "wine", "digits"]  # shipped with scikit-learn
+_OLDER = ["pendigits", "wdbc", "biodeg", "glass", "vowel", "shape", "diabetes"]
 
 
 def synthetic(name: str, seed: int = 0) -> Planted:
@@ -27,9 +26,16 @@ def synthetic(name: str, seed: int = 0) -> Planted:
     return Planted(frame.to_numpy(float)[order], truth)
 
 
-def real(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Values and classes."""
-    if name in HELD_OUT:
-        return getattr(datasets, f"load_{name}")(return_X_y=True)
-    frame = pd.read_csv(next(SHARED_DATA.glob(f"*/{name}.csv")))
-    return frame.drop(columns="label").to_numpy(float), pd.factorize(frame["label"], sort=True)[0]
+def real_tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
+    """Each table's name, its features and its classes."""
+    older = [next(SHARED_DATA.glob(f"*/{name}.csv")) for name in _OLDER]
+    for path in sorted(SHARED_DATA.glob("real/*.csv.gz")) + older:
+        table = pd.read_csv(path)
+        yield path.name.split(".")[0], table.drop(columns="label"), table["label"]
+
+
+def as_numbers(table: pd.DataFrame) -> np.ndarray:
+    """For a peer: categories one-hot, columns scaled to their range, and blanks at the median."""
+    table = pd.get_dummies(table).astype(float)
+    table = (table - table.min()) / (table.max() - table.min())
+    return table.fillna(table.median()).fillna(0).to_numpy()

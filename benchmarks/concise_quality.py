@@ -1,6 +1,6 @@
-"""The concise search's quality with default settings, beside HDBSCAN and k-means.
+"""The default search's answers: on real tables beside its peers, and on planted groups.
 
-python -m benchmarks.concise_quality [synthetic] [real] [generated] [nothing] [growth]
+python -m benchmarks.concise_quality [real] [synthetic] [generated]
 """
 
 import sys
@@ -8,16 +8,16 @@ from functools import partial
 
 import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.preprocessing import minmax_scale
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from benchmarks import generators
-from benchmarks.concise_data import HELD_OUT, REAL, SYNTHETIC, real, synthetic
+from benchmarks.concise_data import SYNTHETIC, as_numbers, real_tables, synthetic
 from benchmarks.generators import Group
-from benchmarks.harness import print_header, print_row, timed
+from benchmarks.harness import print_header, print_row
 from sspc_spark import SubspaceClustering
 from sspc_spark.measures.score import score_clusters
 
-SEEDS = range(200, 205)
+SEEDS = range(500, 505)
 GENERATED = {
     "ten clusters in 20 columns": partial(generators.planted, 3_000, 20),
     "moons in 2 of 20 columns": partial(generators.moons, 2_000),
@@ -29,83 +29,51 @@ GENERATED = {
     "on/off and 1-to-5 columns": partial(generators.survey, 3_000),
     "those mixed with measurements": partial(generators.mixed, 3_000),
     "sensor logs": partial(generators.sensors, 4_000),
-    "purchases of 300 items": partial(generators.purchases, 3_000, items=300),
+    "two modes and a bridge": partial(generators.bridged, 3_000),
 }
 
 
-def hdbscan(values: np.ndarray) -> np.ndarray:
-    model = HDBSCAN(min_cluster_size=max(5, len(values) // 100), copy=True)
-    return model.fit_predict(minmax_scale(values))
-
-
-def scores(given: np.ndarray, width: int, **against) -> dict:
-    """Of a peer's labels, as clusters in all columns."""
-    groups = [np.flatnonzero(given == label) for label in range(given.max() + 1)]
-    found = [Group(tuple(range(width)), rows) for rows in groups]
-    return score_clusters(found, rows=len(given), primary=given, **against)
-
-
-def e4sc(values: np.ndarray, truth: list[Group]) -> float:
+def planted_scores(values: np.ndarray, truth: list[Group]) -> tuple[float, float]:
+    """E4SC, and the share of the clusters found that keep the promise."""
+    values = np.where(values == -9999, np.nan, values)  # as the reader of a file would
     found = SubspaceClustering().fit(values).clusters_
-    return score_clusters(found, rows=len(values), truth=truth)["e4sc"] or 0.0
-
-
-def on_synthetic() -> None:
-    print_header("set", "E4SC", "1−CE", "HDBSCAN E4SC", "ms", "HDBSCAN ms", "ratio")
-    lines = []
-    for name in SYNTHETIC:
-        values, truth = synthetic(name, SEEDS[0])
-        ours, model = timed(partial(SubspaceClustering().fit, values), 5)
-        theirs, labels = timed(partial(hdbscan, values), 3)
-        own = score_clusters(model.clusters_, rows=len(values), truth=truth)
-        peer = scores(labels, values.shape[1], truth=truth)
-        lines.append((own["e4sc"], own["one_minus_ce"], peer["e4sc"]))
-        print_row(name, *lines[-1], round(1e3 * ours), round(1e3 * theirs), f"{ours / theirs:.2f}")
-    print_row("mean", *np.mean(lines, axis=0), "", "", "")
+    e4sc = score_clusters(found, rows=len(values), truth=truth)["e4sc"] or 0.0
+    return e4sc, sum(cluster.eps is not None for cluster in found) / max(1, len(found))
 
 
 def on_real() -> None:
-    print_header("set", "classes", "clusters", "concise", "HDBSCAN", "k-means", "seconds")
+    methods = "concise", "concise told k", "k-means told k", "HDBSCAN"
+    print_header("table", *(f"{method}: {one}" for one in ("AMI", "ARI") for method in methods))
     lines = []
-    for name in REAL + HELD_OUT:
-        values, classes = real(name)
-        seconds, model = timed(partial(SubspaceClustering().fit, values))
-        count = int(classes.max()) + 1
-        k_means = KMeans(count, n_init=10, random_state=0).fit_predict(minmax_scale(values))
-        every = model.labels_, hdbscan(values), k_means
-        lines.append([scores(one, 1, labels=classes)["matched_f1"] or 0.0 for one in every])
-        print_row(name, count, len(model.clusters_), *lines[-1], f"{seconds:.1f}")
-        if name == REAL[-1]:
-            print_row("**mean of these seven**", "", "", *np.mean(lines, axis=0), "")
+    for name, table, classes in real_tables():
+        count, points, size = classes.nunique(), as_numbers(table), max(5, len(table) // 100)
+        every = (
+            SubspaceClustering().fit_predict(table),
+            SubspaceClustering(clusters=count).fit_predict(table),
+            KMeans(count, n_init=10, random_state=0).fit_predict(points),
+            HDBSCAN(size, min_samples=min(10, size), copy=True).fit_predict(points),
+        )
+        measures = adjusted_mutual_info_score, adjusted_rand_score
+        lines.append([measure(classes, labels) for measure in measures for labels in every])
+        print_row(name, *lines[-1])
+    print_row("mean", *np.mean(lines, axis=0))
+
+
+def on_synthetic() -> None:
+    print_header("set", "E4SC", "with the promise")
+    lines = [planted_scores(*synthetic(name, SEEDS[0])) for name in SYNTHETIC]
+    for name, line in zip([*SYNTHETIC, "mean"], [*lines, np.mean(lines, axis=0)], strict=True):
+        print_row(name, *line)
 
 
 def on_generated() -> None:
-    print_header("table", "mean E4SC", "lowest")
+    print_header("table", "mean E4SC", "lowest", "with the promise")
     for name, make in GENERATED.items():
-        results = [e4sc(*make(seed)) for seed in SEEDS]
-        print_row(name, np.mean(results), min(results))
-
-
-def on_nothing() -> None:
-    print_header("table", "tables", "with any cluster", "most clusters")
-    shapes = [(100, 5), (1_000, 2), (2_000, 20), (10_000, 8)]
-    kinds = "uniform", "normal", "skewed", "discrete"
-    makers = {f"{kind} noise": partial(generators.noise, kind) for kind in kinds}
-    for name, make in (makers | {"one correlated Gaussian": generators.correlated}).items():
-        tables = [make(rows, seed, columns) for rows, columns in shapes for seed in SEEDS]
-        counts = [len(SubspaceClustering().fit(values).clusters_) for values in tables]
-        print_row(name, len(tables), np.count_nonzero(counts), max(counts))
-
-
-def on_growth() -> None:
-    print_header("rows", "clusters", "E4SC")
-    for rows in 2_000, 20_000, 200_000, 2_000_000:
-        values, truth = generators.bridged(rows, SEEDS[0])
-        found = SubspaceClustering().fit(values).clusters_
-        print_row(f"{rows:,}", len(found), score_clusters(found, rows=rows, truth=truth)["e4sc"])
+        e4sc, promised = np.transpose([planted_scores(*make(seed=seed)) for seed in SEEDS])
+        print_row(name, e4sc.mean(), e4sc.min(), promised.mean())
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["synthetic", "real", "generated", "nothing", "growth"]:
+    for part in sys.argv[1:] or ["real", "synthetic", "generated"]:
         globals()[f"on_{part}"]()
         print()

@@ -123,4 +123,4 @@ def test_a_dry_run_predicts_and_writes_nothing(sspc, tmp_path, table, flags):
 
 def test_the_demo_finds_the_cultivars(sspc, tmp_path):
     assert sspc("demo", "--output", tmp_path / "run")[0] == 0
-    assert json.loads((tmp_path / "run/run.json").read_text())["scores"]["matched_f1"] > 0.5
+    assert json.loads((tmp_path / "run/run.json").read_text())["scores"]["matched_f1"] > 0.85

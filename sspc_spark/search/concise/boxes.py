@@ -18,6 +18,8 @@ BINS = 64  # and one more, for blanks
 _SPANS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 21])
 _LOW = np.concatenate([np.arange(BINS - span + 1) for span in _SPANS])
 _HIGH = _LOW + np.repeat(_SPANS, BINS - _SPANS + 1)
+# Cumulative counts times this give each interval's count.
+_SPANNED = (np.eye(BINS + 1)[:, _HIGH] - np.eye(BINS + 1)[:, _LOW]).astype(np.float32)
 _PRIOR_ROWS = 20  # spread evenly, for a column that boxes cover almost whole
 
 
@@ -123,10 +125,10 @@ class Grid:
         slots = self._slots[rows]
         below = self._below(slots)
         uncovered = self._uncovered - self._below(slots[~self.covered[rows]])
-        own, other, ordinary = (
-            (counts[:, _HIGH] - counts[:, _LOW] + 0.5) / (counts[:, -1:] + 1)
-            for counts in (below, self._all - below, uncovered + _PRIOR_ROWS * self._even)
+        sets = np.array(
+            [below, self._all - below, uncovered + _PRIOR_ROWS * self._even], np.float32
         )
+        own, other, ordinary = (sets @ _SPANNED + 0.5) / (sets[..., -1:] + 1)
         nats = own * np.log(own / ordinary) + (1 - own) * np.log((1 - own) / (1 - ordinary))
         nats[(ordinary > 0.65 * own) | np.outer(~self._is_number, _HIGH - _LOW > 1)] = 0
         best = (nats * (1 + (own >= c.COVERAGE))).argmax(
@@ -194,9 +196,30 @@ def _among_originals(sample: Sample) -> list[Box]:
             unexplained = max(unexplained, len(left.first) / len(pairs.first) / 4)
         if unexplained > 0.7 * was or len(boxes) >= c.MOST_BOXES:
             break
-    covered = (_covers(boxes, sample) > 0).mean()
-    fits = unexplained <= c.UNEXPLAINED and covered < c.COVERED and _depth(boxes) <= c.BOXES_A_ROW
-    return boxes if fits else []
+    grid.cover(_covers(boxes, sample) > 0)
+    fits = unexplained <= c.UNEXPLAINED and _depth(boxes) <= c.BOXES_A_ROW
+    return boxes if boxes and fits and _leave_something_out(boxes, grid) else []
+
+
+def _leave_something_out(boxes: list[Box], grid: Grid) -> bool:
+    """Columns in which a box's rows are like any others, or rows that are spread widely.
+
+    Otherwise the graph does better, since it sets no limit to a group's width.
+    """
+    ranks = random_ranks(np.where(grid.covered, np.nan, grid.cells), np.random.default_rng(0))
+    ordinary = unusual = 0
+    for box in boxes:
+        free = (~grid.covered[box.rows]).sum(axis=0)
+        is_shared = (free > box.rows.sum() / 4) & (free < 0.9 * (~grid.covered).sum(axis=0))
+        shift = np.abs(ranks[is_shared][:, box.rows].mean(axis=1) - 0.5)
+        ordinary, unusual = ordinary + np.sum(shift < 0.1), unusual + np.sum(shift >= 0.1)
+    if ordinary - 3 * unusual > c.ORDINARY_COLUMNS * len(boxes) * len(ranks):
+        return True
+    rest = grid.cells[~np.any([box.rows for box in boxes], axis=0)]
+    if len(rest) < 0.05 * len(grid.cells):
+        return False
+    low, high = column_quantiles(np.where(rest < BINS, rest, np.nan), [0.25, 0.75])
+    return bool(np.median(high - low) > BINS / 3)
 
 
 def _depth(boxes: list[Box]) -> float:
@@ -210,7 +233,7 @@ def _more_boxes(sample: Sample, grid: Grid, boxes: list[Box], pairs: Pairs) -> l
     boxes, rng, everyone = list(boxes), sample.random(), np.ones(len(sample), bool)
     grid.cover(_covers(boxes, sample) > 0)
     tries, tried = 0, set()
-    for pair in zip(pairs.first, pairs.second, strict=True):
+    for pair in np.transpose(pairs[:2])[: c.SEED_PAIRS]:
         windows = _crowded_windows(grid.cells[:, pair], grid.covered[:, pair].sum(axis=1) == 0)
         seeds = [(rows, everyone) for rows in windows]
         while seeds:
@@ -239,7 +262,9 @@ def _regrown(sample: Sample, grid: Grid, boxes: list[Box]) -> list[Box]:
     """Grow each again, now that the others show which cells are ordinary."""
     grid.cover(_covers(boxes, sample) > 0)
     rng, everyone = sample.random(), np.ones(len(sample), bool)
-    again = (grid.grown(box.rows, everyone, loose_turns=0) for box in boxes)
+    # The last group of a table has no other rows to stand out from, so the rest are a seed too.
+    seeds = [*(box.rows for box in boxes), ~np.any([box.rows for box in boxes], axis=0)]
+    again = (grid.grown(rows, everyone, loose_turns=0) for rows in seeds)
     return [box for box in again if box and _independent_columns(sample, box, rng) >= 2]
 
 

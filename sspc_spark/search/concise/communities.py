@@ -70,7 +70,8 @@ def _without_cuts(
             elif links[a, b] < c.TOUCHING * min(volume[a], volume[b]):
                 continue
             border = Border(points[:, kept], one.within(kept), other.within(kept))
-            is_one[a, b] = border.z(c.FLAT_DEPTH, wide_only=True) < -c.FLAT_Z
+            is_flat = border.z(c.FLAT_DEPTH, wide_only=True) < -c.FLAT_Z
+            is_one[a, b] = is_flat or border.split_gain < -c.SPLIT_LOSS
         count, merged = connected_components(is_one, directed=False)
         if count in (1, len(blobs)):
             break

@@ -49,15 +49,17 @@ DIFFUSION_TIME = 1.5  # in lifetimes of the first mode that is not slow
 FAINT_LINKS = 0.03  # about the escape rate, so that they order groups but cut none
 TOUCHING = 0.005  # of the smaller group's links
 FLAT_DEPTH, FLAT_Z = 0.7, 1.0  # no valley: the floor is clearly above this share of the rim
+SPLIT_LOSS = 0.12  # nats a row; cutting a Gaussian in half loses 0.19, and a plateau nothing
 
 # Boxes
 COVERAGE = 0.85  # of the members, in each interval
 NOVELTY = 0.15  # of a box's cells that no other covers; one more column on six is 0.14
 BOX_TRIES = 12  # seeds, and four more for each box found
+SEED_PAIRS = 300  # the most dependent; each round takes those that are still so
 MOST_BOXES = 100
 UNEXPLAINED = 0.04  # of the dependence, which the boxes' cut tails account for
 BOXES_A_ROW = 1.5  # more overlap than this is a continuum described piece by piece
-COVERED = 0.95  # boxes that cover more cells leave nothing out, and the graph does better
+ORDINARY_COLUMNS = 0.1  # of a box's, on average, for the boxes to be subspace groups at all
 
 # Rare groups
 SCANNED_PAIRS = 200  # all pairs of 20 columns; 2 MB of counts from each task
@@ -65,18 +67,19 @@ BUMP_Z = 4.8  # about one false bump in a scan, which the later passes reject
 MOST_BUMPS = 8
 FETCHED_ROWS = 3_000  # of the worst explained, and of each bump
 KNOT_SEED, KNOT_TRIES = 30, 6
-KNOT_SPREAD = 0.5  # of a column's own, for the column to be one of the group's
+KNOT_SPREADS = 0.5, 0.1  # of a column's own: two readings of which columns are the group's
 KNOT_SIDE = 0.4  # rows beside it over rows inside; even density gives 0.5
 RARE_IN_SAMPLE = 40  # a group with more sampled rows was the sample's to find
 
 # The model
 FACTORS = 16  # up to 17 columns, this is a full covariance
-BLUR = 0.2  # of the pooled variance, added so that near-collinear columns do not decide alone
+BLUR = 0.3  # of the pooled variance, added so that near-collinear columns do not decide alone
 BACKGROUND_BREADTH = 1.3  # a Gaussian so much wider than the rows is nearly flat over them
 TELLING = 0.1  # of the evidence in a group's best column, for another to be listed
 
 # The promise
 WATCHED_MEMBERS = 400  # of the smallest group: a share of them is known to within 2.5%
+PURE_CORES = 0.93  # 90% is promised; cores become members, so few should be strangers
 PROMISE_STEPS = (
     2e10  # multiplications, or a few seconds, for strangers near a group in many columns
 )

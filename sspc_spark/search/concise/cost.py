@@ -1,26 +1,19 @@
-"""How many rows the search samples, and roughly how long it takes."""
+"""Roughly how long the search takes."""
 
-_USUAL_ROWS = 8_000
-_MOST_ROWS = 40_000
-_MOST_CELLS = 16_000_000
-_ROWS_IN_SMALLEST_CLUSTER = 40
+from sspc_spark.search.concise.sample import sample_size
 
-# Seconds of one core.
-_FOR_A_SAMPLED_ROW = 2e-4
-_FOR_A_PAIR_OF_CELLS = 2e-9
-_FOR_A_PAIR_OF_COLUMNS = 8e-6
-_FOR_A_CONFIRMED_ROW = 3e-6
-_FOR_A_CELL = 1e-8
-
-
-def sample_size(rows: int, width: int, fewest_cores: int) -> int:
-    wanted = max(_USUAL_ROWS, _ROWS_IN_SMALLEST_CLUSTER * rows // fewest_cores)
-    return min(rows, wanted, _MOST_ROWS, max(1_000, _MOST_CELLS // width))
+# Seconds of one core, from benchmarks/concise_speed.py.
+_FIXED = 0.05
+_FOR_A_SAMPLED_ROW = 7e-5
+_FOR_A_SAMPLED_CELL = 8e-7
+_FOR_A_PAIR_OF_COLUMNS = 2e-7
+_FOR_A_ROW = 1.5e-6
+_FOR_A_CELL = 1.2e-7
 
 
 def predict_seconds(rows: int, width: int, slots: int) -> float:
-    """From the table's shape alone, so a guide to the order of magnitude and no more."""
-    sampled = sample_size(rows, max(1, width), max(1, rows // 100))
-    proposing = sampled * (_FOR_A_SAMPLED_ROW + _FOR_A_PAIR_OF_CELLS * width * width / 2)
-    proposing += _FOR_A_PAIR_OF_COLUMNS * width * width / 2
-    return proposing + rows * (_FOR_A_CONFIRMED_ROW + _FOR_A_CELL * width) / slots
+    """From the table's shape alone, whatever its groups."""
+    sampled = min(rows, sample_size(width))
+    on_sample = sampled * (_FOR_A_SAMPLED_ROW + _FOR_A_SAMPLED_CELL * width)
+    on_sample += _FIXED + _FOR_A_PAIR_OF_COLUMNS * width * width / 2
+    return on_sample + rows * (_FOR_A_ROW + _FOR_A_CELL * width) / slots

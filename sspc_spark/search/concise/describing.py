@@ -12,6 +12,8 @@ from sspc_spark.search.concise.valleys import Border, blob_of
 
 def telling_columns(sample: Sample, weights: np.ndarray) -> list[np.ndarray]:
     """For each group (of groups × rows), the columns in which it differs clearly from the rest."""
+    if sample.width <= c.FEW_COLUMNS:  # a shape lies in all of them
+        return [np.arange(sample.width)] * len(weights)
     nats, is_clear = np.zeros((2, len(weights), sample.width))
     for at, line in enumerate(sample.raw.T):
         rows = np.flatnonzero(line == line)

@@ -13,7 +13,7 @@ from sspc_spark.search.concise.boxes import Box, find_boxes
 from sspc_spark.search.concise.communities import communities
 from sspc_spark.search.concise.describing import separations, telling_columns
 from sspc_spark.search.concise.fitting import fit_view, saving
-from sspc_spark.search.concise.grouping import Grouping
+from sspc_spark.search.concise.grouping import Grouping, renumbered
 from sspc_spark.search.concise.points import as_points, filled
 from sspc_spark.search.concise.population import departs_from_copula
 from sspc_spark.search.concise.sample import Sample
@@ -44,10 +44,10 @@ def find_groups(columns: Columns) -> Fitted:
     if not may_be_one and (boxes := find_boxes(straight)):
         return _of_boxes(straight, boxes)
     points = filled(as_points(sample, light=True))
-    grouping = communities(sample, points, None)
+    grouping = _several(communities(sample, points, None))
     if may_be_one and not _has_clear_valley(points, grouping):
         grouping = grouping.ungrouped()
-    return _of_grouping(sample, points, _several(grouping))
+    return _of_grouping(sample, points, grouping)
 
 
 def cut_into(sample: Sample, count: int) -> Fitted:
@@ -65,7 +65,11 @@ def cut_into(sample: Sample, count: int) -> Fitted:
 
 
 def _several(grouping: Grouping) -> Grouping:
-    return grouping if grouping.count > 1 else grouping.ungrouped()
+    """Without groups of a few stray rows, and with none if only one is left."""
+    size = grouping.group_weights().sum(axis=1)
+    is_kept = (size >= min(c.FEWEST_ROWS, size.sum() / 10))[grouping.group]
+    kept = Grouping(grouping.weights[is_kept], renumbered(grouping.group[is_kept]))
+    return kept if kept.count > 1 else grouping.ungrouped()
 
 
 def _is_tiled(points: np.ndarray) -> bool:

@@ -84,7 +84,8 @@ def _queries(
     tau: int | None,
     metric: str,
 ) -> Iterator[Query]:
-    """A low density, which holds a group of any shape together, then one that parts neighbours."""
+    """A low density, which holds a group together; a high one, which parts neighbours; and a
+    short reach, which follows a curve."""
     own, rows = points[is_own], np.count_nonzero(is_own) * weight
     references = own[:: -(-len(own) // _REFERENCES)]
     distances = _distances(references[:: -(-len(references) // _PROBES)], references, metric)
@@ -93,8 +94,7 @@ def _queries(
     # Neighbours of a usual member. More columns need more, or the tree prunes nothing.
     ample = min(max(0.1 * rows, 12), 200 * 2.0 ** np.clip(len(columns) - 5, 0, 20))
     tried = set()
-    for is_strict in (False, True):
-        neighbours = min(ample, 200) if is_strict else ample
+    for neighbours, is_strict in (ample, False), (min(ample, 200), True), (min(ample, 24), False):
         neighbours = neighbours if tau is None else tau * (1.2 if is_strict else 4)
         radius = eps or _radius(pooled, neighbours / rows)
         counts = pair_weight * np.count_nonzero(distances <= radius, axis=1)
@@ -132,7 +132,7 @@ def _is_the_group(outline: Outline, own: np.ndarray, weight: float) -> bool:
     """`own` are the keys of the group's complete rows among the watched, each for `weight` rows."""
     held = np.isin(own, outline.watched_rows)
     are_members = np.isin(outline.watched_cores, own)
-    return _is_at_least(held, 0.5, weight) and _is_at_least(are_members, 0.9, weight)
+    return _is_at_least(held, 0.5, weight) and _is_at_least(are_members, c.PURE_CORES, weight)
 
 
 def _is_at_least(marks: np.ndarray, share: float, weight: float) -> bool:

@@ -151,13 +151,21 @@ def find_knots(source: Source, sample: Sample, model: MixtureModel) -> list[Knot
         return []
     found: list[Knot] = []
     counted = zip(knots, source.fold(partial(_counts, knots), _add_each), strict=True)
-    for knot, (inside, *sides) in sorted(counted, key=lambda one: -len(one[0].features)):
+    for knot, (inside, *sides) in sorted(counted, key=_own_cells, reverse=True):
         # Rows spread evenly would put half as many on each side as inside.
         stands_out = max(sides) + 3 * np.sqrt(inside) < c.KNOT_SIDE * inside
         is_rare = inside * len(sample) < c.RARE_IN_SAMPLE * source.count
         if stands_out and is_rare and not any(_coincide(knot, other) for other in found):
-            found.append(knot._replace(rows=int(inside), separation=1 - 2 * max(sides) / inside))
+            found.append(
+                knot._replace(rows=int(inside), separation=float(1 - 2 * max(sides) / inside))
+            )
     return found
+
+
+def _own_cells(counted: tuple[Knot, np.ndarray]) -> int:
+    """The cells of the rows that a knot holds beyond what its surroundings would put there."""
+    knot, (inside, *sides) = counted
+    return len(knot.features) * (inside - 2 * max(sides))
 
 
 def _bumps(tables: np.ndarray) -> np.ndarray:
@@ -199,8 +207,9 @@ def _knots_among(suspects: np.ndarray, sample: Sample) -> Iterator[Knot]:
         whole = knot(rows, np.arange(sample.width))
         is_far = np.abs(numbers[free] - whole.mean) > _REACH * whole.deviation
         rows = np.union1d(rows, np.flatnonzero(~is_far.any(axis=1)))
-    if len(tight := np.flatnonzero(whole.deviation < c.KNOT_SPREAD)) > 1:
-        yield knot(rows, tight)
+    for spread in c.KNOT_SPREADS:
+        if len(tight := np.flatnonzero(whole.deviation < spread)) > 1:
+            yield knot(rows, tight)
     seeds = [free]
     for _ in range(c.KNOT_TRIES):
         if seeds and (box := grid.grown(seed := seeds.pop(), seed, loose_turns=3)):

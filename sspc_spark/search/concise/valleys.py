@@ -52,8 +52,13 @@ class Border:
         ridge = (0.03 * np.trace(spread) + 1e-12) * np.eye(len(apart))
         direction = np.linalg.solve(spread + ridge, apart)
         places = (points @ direction - one.mean @ direction) / (apart @ direction + 1e-300)
+        both = one.weights + other.weights
+        # Nats a row that a Gaussian for each side saves over one for both, on this line (ICL).
+        self.split_gain = _code_length(places, both, both.sum()) - sum(
+            _code_length(places, side.weights, both.sum()) for side in (one, other)
+        )
         bins = np.clip(np.rint((places + 0.5) * _STEPS), -1, 2 * _STEPS + 1).astype(int) + 1
-        counts = np.bincount(bins, one.weights + other.weights, 2 * _STEPS + 3)[1:-1]
+        counts = np.bincount(bins, both, 2 * _STEPS + 3)[1:-1]
         self._counts = np.array([smoothed(counts, width)[_RIMS] for width in _WIDTHS])
 
     def z(self, depth: float = 1, wide_only: bool = False) -> float:
@@ -64,6 +69,12 @@ class Border:
         """One less the valley's floor over its rim."""
         narrow = self._counts[0]
         return float((1 - (narrow + 1e-9) / (rims(narrow) + 1e-9))[_BETWEEN].max())
+
+
+def _code_length(places: np.ndarray, weights: np.ndarray, total: float) -> float:
+    size = weights.sum() + 1e-300
+    variance = weights @ (places - weights @ places / size) ** 2 / size
+    return size / (total + 1e-300) * (0.5 * np.log(variance + 1e-300) - np.log(size))
 
 
 def blob_of(points: np.ndarray, weights: np.ndarray) -> Blob:
