@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import MISSING, fields
 from pathlib import Path
 
 import numpy as np
@@ -50,18 +51,21 @@ def write_tables(folder, rows, clusters, text_ids):
 
 
 def write_manifest(folder):
+    from sspc_spark.model.scaling import fit_scaling
     from sspc_spark.options.common import CommonOptions
     from sspc_spark.options.reading import ReadingOptions
     from sspc_spark.pipelines.context import Context
     from sspc_spark.reading.reading import read_table
+    from sspc_spark.runs.manifest import Manifest
 
     with closing(Context(CommonOptions())) as context:
         options = ReadingOptions(id="id", label="label")
         table = read_table(str(folder / "data"), options, context.spark)
-    manifest = {"format": 1, "search": "exhaustive", "seconds": 0, "rows": table.count}
-    manifest |= {name: getattr(table, name) for name in ("fingerprint", "reading", "features")}
-    manifest["counts"] = {"memberships": 2 * table.count}
-    (folder / "run/run.json").write_text(json.dumps(manifest))
+    unknown = {field.name: {} for field in fields(Manifest) if field.default is MISSING}
+    known = {name: getattr(table, name) for name in ("fingerprint", "reading", "schema")}
+    known |= {"search": "exhaustive", "seconds": 0, "rows": table.count}
+    known |= {"counts": {"memberships": 2 * table.count}, "scaling": fit_scaling(table, "none")}
+    (folder / "run/run.json").write_text(json.dumps(Manifest(**unknown | known).as_json()))
 
 
 def join(spark, folder):

@@ -139,7 +139,7 @@ def test_mistakes_are_named(points):
     with pytest.raises(UserError, match="no column 'z'"):
         SubspaceClustering(columns=["x", "z"]).fit(points)
     with pytest.raises(UserError, match="holds string"):
-        SubspaceClustering(columns=["x"]).fit(points.withColumn("x", sql.lit("a")))
+        SubspaceClustering(**PLAIN, columns=["x"]).fit(points.withColumn("x", sql.lit("a")))
     with pytest.raises(UserError, match="no data rows"):
         SubspaceClustering().fit(points.limit(0))
     model = SubspaceClustering(**PLAIN | {"eps": np.float32(1)}, id="row").fit(points)
