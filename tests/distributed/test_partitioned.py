@@ -97,7 +97,7 @@ def test_outlines_and_members_are_the_array_plans(spark, block_rows):
         chosen = [outline for outlines in answers for outline in outlines][::-2]
         found = clusters_of(plan.members(chosen))
         assert clusters_of(plan.members([])) == []
-    wanted = reference.clusters([(outline, None) for outline in chosen])
+    wanted = reference.members(chosen).members
     assert len(found) > 5
     assert found == [(c.subspace, c.rows.tolist(), c.cores.tolist()) for c in wanted]
 

@@ -87,7 +87,7 @@ def test_stored_coefficients_score_as_their_matrix_does(place):
         class_names(labels),
     )
     expected = score_coefficients(weights, labels, represented="rows")
-    with cogroup.kept(scored):
+    with scored.kept():
         measures, by_row = representation_measures(scored), scored.collect().sort_by("id")
     judged = np.flatnonzero(~np.isnan(expected.error_by_row))
     assert list(measures.values()) == pytest.approx(expected[:2])
