@@ -32,7 +32,9 @@ class Airflow:
             "tau": "10",
         } | params
         command = ["airflow", "dags", "test", "sspc_nightly", date, "--conf", json.dumps(params)]
-        env = {"SSPC_RETRIES": "0"} | (env or {})
+        # A named subspace, whose clusters are known exactly.
+        (config := self.data / "options.toml").write_text('subspace = ["x,y"]\n')
+        env = {"SSPC_RETRIES": "0", "SSPC_CONFIG": str(config)} | (env or {})
         return self.services.run("airflow-scheduler", *command, status=status, **env)
 
     def replay(self, date, status=0, env=None, failing="", **params):
