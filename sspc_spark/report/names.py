@@ -12,6 +12,7 @@ from sspc_spark.report.figures import Figure, Form, yes_code
 from sspc_spark.report.traits import Trait
 
 _MOST_PHRASES, _LONGEST = 3, 70
+_NONE = ("no", "none")
 _LEAST_GAIN = 0.15  # of a further phrase: its share of the cluster less that of its lookalikes
 _FEW_LOOKALIKES = 0.03  # as a share of the cluster; then the name is enough
 _HARDLY, _MOSTLY = 0.2, 0.5  # shares of the cluster, for "no" and for a plain statement
@@ -83,7 +84,7 @@ def _phrase(group: int, trait: Trait, exact: bool) -> str:
 def _category_phrase(figure: Figure) -> str:
     text = figure.category
     categories, yes = figure.column.categories, yes_code(figure.column)
-    if yes is not None and (len(categories) == 2 or text.lower() in ("yes", "no")):
+    if (yes is not None and len(categories) == 2) or figure.code == yes or text.lower() in _NONE:
         return figure.name if figure.code == yes else f"no {figure.name}"
     if re.search(r"[^\W\d]{2}[ -][^\W\d]{2}", text):  # such as "Fiber optic": it speaks for itself
         return text

@@ -58,7 +58,13 @@ def test_a_column_is_told_by_what_is_typical(members, others, name, said):
 
 @pytest.mark.parametrize(
     ("own", "other", "name"),
-    [("No", "Yes", "no x"), ("y", "n", "x"), ("n", "b", "x = n"), ("DSL", "Fiber optic", "x DSL")],
+    [
+        ("No", "Yes", "no x"),
+        ("No", "DSL", "no x"),
+        ("y", "n", "x"),
+        ("n", "b", "x = n"),
+        ("DSL", "Fiber optic", "x DSL"),
+    ],
 )
 def test_a_category_is_named_as_people_would(own, other, name):
     findings = findings_of(pd.DataFrame({"x": [own] * 20 + [other] * 80}), [0] * 20 + [-1] * 80)

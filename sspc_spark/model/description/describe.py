@@ -24,7 +24,7 @@ from sspc_spark.model.schema import Schema
 
 _WHOLE_CELLS = 2_000_000  # a table up to this size is its own sample, so its medians are exact
 _SAMPLE_CELLS, _SAMPLE_ROWS = 8_000_000, 30_000
-_RULE_ROWS, _RULE_COLUMNS = 10_000, 64
+_RULE_ROWS, _RULE_COLUMNS = 10_000, 48
 
 
 @dataclass(frozen=True)
@@ -95,19 +95,17 @@ def describe(
     )
 
 
-def _rule_columns(sample: Sample, bins: Bins, features: Schema) -> np.ndarray:
+def _rule_columns(sample: Sample, bins: Bins, features: Schema) -> list[np.ndarray]:
     """Each group's most telling columns. Names break ties, so the columns' order cannot."""
-    by_name = np.argsort(features.names)
+    by_name, groups = np.argsort(features.names), range(len(sample.sizes) - 1)
     if len(by_name) <= _RULE_COLUMNS:
-        return by_name
-    weights, best_rank = sample.weights, np.full(len(by_name), len(by_name))
-    everyone = bins.histograms(weights)
-    for group in range(len(sample.sizes) - 1):
-        ours = bins.histograms(weights * (sample.groups == group))
+        return [by_name for _ in groups]
+    everyone, chosen = bins.histograms(sample.weights), []
+    for group in groups:
+        ours = bins.histograms(sample.weights * (sample.groups == group))
         excess = contrasts(bins, ours, everyone - ours).excess[by_name]
-        best_rank = np.minimum(best_rank, np.argsort(np.argsort(-excess, kind="stable")))
-    most = max(_RULE_COLUMNS, 4 * len(sample.sizes))
-    return by_name[np.argsort(best_rank, kind="stable")[:most]]
+        chosen.append(by_name[np.argsort(-excess, kind="stable")[:_RULE_COLUMNS]])
+    return chosen
 
 
 _Totals = tuple[Counts, np.ndarray]

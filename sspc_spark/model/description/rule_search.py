@@ -34,15 +34,16 @@ class _Test(NamedTuple):
 _Box = list[_Test]
 
 
-def find_rules(sample: Sample, bins: Bins, columns: np.ndarray) -> DecisionList:
-    """Rules in `columns`, of which the earlier wins a tie, for each group but the last."""
+def find_rules(sample: Sample, bins: Bins, columns: list[np.ndarray]) -> DecisionList:
+    """For each group but the last, a rule in its `columns`, of which the earlier wins a tie."""
     groups, weights, count = sample.groups, sample.weights, len(sample.sizes) - 1
-    search = _BoxSearch(sample, bins, columns)
+    values = np.asfortranarray(sample.values)
+    searches = [_BoxSearch(values, bins, own) for own in columns]
     alone = [np.where(groups == group, weights, -weights) for group in range(count)]
     prices = [_PRICE * size for size in sample.sizes]
-    boxes = [search.improved([], alone[group], prices[group]) for group in range(count)]
+    boxes = [searches[g].improved([], alone[g], prices[g]) for g in range(count)]
     for finishing in [False] * (_ROUNDS - 1) + [True]:
-        met = [search.covered(own) for own in boxes]
+        met = [search.covered(own) for search, own in zip(searches, boxes, strict=True)]
         unmet = ~reduce(np.logical_or, met, np.zeros(len(groups), bool))
         default = _commonest(groups[unmet], weights[unmet], count)
         order = sorted(range(count), key=lambda g: -_precision(alone[g][met[g]]))
@@ -52,6 +53,7 @@ def find_rules(sample: Sample, bins: Bins, columns: np.ndarray) -> DecisionList:
             right_later.append(np.where(met[group], groups == group, right_later[-1]))
         undecided = np.ones(len(groups), bool)
         for group in order:
+            search = searches[group]
             in_list = weights * undecided * (1.0 * (groups == group) - right_later.pop())
             gains = in_list + _ALONE * alone[group]
             boxes[group] = search.improved(boxes[group], gains, prices[group])
@@ -72,8 +74,8 @@ def _commonest(groups: np.ndarray, weights: np.ndarray, other_rows: int) -> int:
 
 
 class _BoxSearch:
-    def __init__(self, sample: Sample, bins: Bins, columns: np.ndarray) -> None:
-        self._values, self._columns = np.asfortranarray(sample.values), columns
+    def __init__(self, values: np.ndarray, bins: Bins, columns: np.ndarray) -> None:
+        self._values, self._columns = values, columns
         self._bins = bins.select(columns)
         self._everyone = np.ones(len(self._values), bool)
 
