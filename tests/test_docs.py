@@ -1,7 +1,8 @@
-"""The examples of the README, docs/commands.md and docs/runs.md run, and links lead somewhere."""
+"""The examples of the README and the manual run, and links lead somewhere."""
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -30,11 +31,21 @@ def test_the_examples_run(sspc, tmp_path, monkeypatch):
     for command in commands:
         status, out, err = sspc(*command[1:])
         assert status == 0 and out, (command, err)
-    failed, tried = doctest.testfile(str(ROOT / "docs/runs.md"), module_relative=False)
+    failed, tried = doctest.testfile(str(ROOT / "docs/results.md"), module_relative=False)
     assert failed == 0 < tried
 
 
-def test_links_lead_to_files():
+def test_links_lead_to_files_and_headings():
     for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
-        for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), (page, link)
+        for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            if heading:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert heading in anchors, (page, file, heading)
+
+
+def test_the_options_page_is_current():
+    page = runpy.run_path(str(ROOT / "docs/options.py"))["page"]()
+    assert (ROOT / "docs/options.md").read_text() == page, "run python docs/options.py"
