@@ -33,6 +33,7 @@ class Measured(NamedTuple):
     seconds: float
     peak_mb: float  # resident memory of the command and all its descendants together
     stdout: str
+    cpu_seconds: float  # of the same processes, up to when each was last seen
 
 
 def resident_mb(process: psutil.Process) -> float:
@@ -44,13 +45,24 @@ def resident_mb(process: psutil.Process) -> float:
     return total / 2**20
 
 
+def cpu_seconds(process: psutil.Process) -> dict[int, float]:
+    """By process id, for it and its descendants."""
+    used = {}
+    with suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.Error):
+                used[member.pid] = sum(member.cpu_times()[:2])
+    return used
+
+
 def measure_command(command: Sequence[Any], env: dict[str, str] | None = None) -> Measured:
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start, peak = time.perf_counter(), 0.0
         process = psutil.Popen([str(word) for word in command], stdout=out, stderr=err, env=env)
-        status = None
+        status, used = None, {}
         while status is None:
             peak = max(peak, resident_mb(process))
+            used |= cpu_seconds(process)
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 status = process.wait(0.2)
         seconds = time.perf_counter() - start
@@ -58,7 +70,7 @@ def measure_command(command: Sequence[Any], env: dict[str, str] | None = None) -
         err.seek(0)
         if status:
             raise RuntimeError(f"{command} exited with {status}:\n{err.read()[-3000:]}")
-        return Measured(seconds, peak, out.read())
+        return Measured(seconds, peak, out.read(), sum(used.values()))
 
 
 def print_row(*cells: Any) -> None:

@@ -82,7 +82,9 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--no-peer", action="store_true")
     given = parser.parse_args()
-    print_header("lines", "rows", "program", "groups", "AMI", "seconds", "all processes, MB")
+    print_header(
+        "lines", "rows", "program", "groups", "AMI", "seconds", "CPU seconds", "all processes, MB"
+    )
     for wanted in given.lines:
         with tempfile.TemporaryDirectory() as name:
             input = Path(name, "ratings")
@@ -94,8 +96,9 @@ def main() -> None:
                     labels = pd.read_parquet(Path(name, program, "labels")).sort_values("id")
                     agreement = adjusted_mutual_info_score(truth, labels["cluster"])
                     sizes = f"{lines:,}", f"{len(truth):,}"
+                    costs = took.seconds, took.cpu_seconds, took.peak_mb
                     found = labels["cluster"].max() + 1
-                    print_row(*sizes, program, found, agreement, took.seconds, took.peak_mb)
+                    print_row(*sizes, program, found, agreement, *costs)
 
 
 if __name__ == "__main__":
