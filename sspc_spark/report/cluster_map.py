@@ -39,7 +39,7 @@ def cluster_map(description: Description, portraits: list[Portrait], columns: li
             x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
             look = {"bgcolor": "#fff", "bordercolor": colour, "borderwidth": 2, "borderpad": 2}
             text = {"text": f"<b>{portrait.number}</b>", "font": {"color": INK}, "showarrow": False}
-            badges.append({"x": x, "y": y} | text | look)
+            badges.append({"x": x, "y": y, "yshift": 18} | text | look)
     layout = {"height": 480, "xaxis": axes[0], "yaxis": axes[1], "annotations": badges}
     return chart(traces, layout | {"showlegend": False}, "All clusters together")
 
@@ -71,12 +71,18 @@ def _projected(
     data = np.hstack([*parts, np.zeros((len(values), 1))])  # so that there are two axes
     present, places = np.unique(groups, return_inverse=True)
     means = np.array([data[groups == group].mean(axis=0) for group in present])
-    inside, centred = data - means[places], means - means.mean(axis=0)
+    inside = data - means[places]
     within = inside.T @ inside / len(data)
     sizes, directions = np.linalg.eigh(within + _SHRINKAGE * np.eye(len(within)))
     whitening = directions / np.sqrt(sizes)
-    between = centred.T @ centred / len(means) + 0.01 * within
-    points = data @ whitening @ np.linalg.eigh(whitening.T @ between @ whitening)[1][:, :-3:-1]
+    first, second = np.triu_indices(len(means), 1)
+    gaps = (means[first] - means[second]) @ whitening
+    # Near pairs count for more than far ones, which almost any view tells apart.
+    gaps /= 1 + np.square(gaps).sum(axis=1, keepdims=True)
+    between = gaps.T @ gaps
+    spread = whitening.T @ within @ whitening
+    between += 0.01 * (np.trace(between) or 1) * spread
+    points = data @ whitening @ np.linalg.eigh(between)[1][:, :-3:-1]
     layouts = []
     for along in points.T:
         closest = sources[np.argsort(-np.abs(along @ data[:, :-1]).round(6), kind="stable")]
