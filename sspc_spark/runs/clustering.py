@@ -58,6 +58,7 @@ class Definitions:
     subspaces: list[Subspace]
     used: list[int]  # the features that the batch holds
     reads_items: bool = False  # values are then a CSR array of amounts
+    lists_clusters: bool = False  # whether `subspaces` has one entry for each cluster
 
     def places(self, subspace: int) -> np.ndarray:
         """Where a subspace's columns are among `used`."""
@@ -131,7 +132,13 @@ def _needed(table: Table, labeller: Labeller, whole: bool) -> tuple[Rows, Defini
         else table.layout.fields(labeller.used)
     )
     rows = table.rows.select([KEY, ID, *fields])
-    return rows, Definitions(table.layout, labeller.subspaces, labeller.used, labeller.reads_items)
+    return rows, Definitions(
+        table.layout,
+        labeller.subspaces,
+        labeller.used,
+        labeller.reads_items,
+        not labeller.cores_reach,
+    )
 
 
 def _by_slice(

@@ -88,6 +88,11 @@ def _parts(definitions: Definitions, batch: pa.RecordBatch, values: np.ndarray) 
             np.fmax.reduceat(points, starts),
         )
         parts.append([field.ravel() for field in part])
+    if definitions.lists_clusters:  # one that no row joins still gets its line, and so its key
+        for number, (columns, _, _) in enumerate(definitions.subspaces):
+            parts.append(
+                list(np.broadcast_arrays(number, number, columns, 0, 0, 0, np.nan, np.nan))
+            )
     if not parts:
         return pa.RecordBatch.from_pylist([], _PARTS)
     return pa.record_batch([np.concatenate(field) for field in zip(*parts, strict=True)], _PARTS)

@@ -1,11 +1,15 @@
 """The concise search's categories, --clusters and confidence are the same through every door."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sspc_spark import SubspaceClustering, ml
 from sspc_spark.errors import UserError
+from sspc_spark.search.concise import entry
+from sspc_spark.search.concise.search import fit_concise
 
 CONFIDENCE = ["nearest", "probability", "outlier", "outlier_column"]
 
@@ -69,6 +73,21 @@ def test_a_told_number_of_clusters_labels_every_row(sspc, shops):
     assert labels.tolist() == SubspaceClustering(clusters=5).fit(shops).labels_.tolist()
     words = "cluster shops.parquet --clusters 2 --subspace age --eps 1 --tau 2 --output other"
     assert "--clusters is for the concise search" in sspc(*words.split())[2]
+
+
+def test_a_cluster_that_no_row_joins_keeps_its_rank(sspc, shops, monkeypatch):
+    def with_one_more(*arguments, **options):
+        model = fit_concise(*arguments, **options)  # the copy loses every tie
+        return replace(model, groups=(model.groups[0], *model.groups))
+
+    monkeypatch.setattr(entry, "fit_concise", with_one_more)
+    monkeypatch.setattr(entry, "keep_promise", lambda *a, **_: (a[3], [None] * len(a[3].groups)))
+    run(sspc, "cluster shops.parquet --clusters 3 --output run")
+    clusters = stored("run/clusters", "cluster")
+    assert clusters.cluster.tolist() == [0, 1, 2, 3] and clusters.primary_size[1] == 0
+    run(sspc, "assign run shops.parquet --output assigned")
+    labels = stored("assigned/labels")
+    assert labels.cluster_key.tolist() == clusters.key[labels.cluster].tolist()
 
 
 def test_keys_are_kept_when_the_categories_change(sspc, shops):
