@@ -185,11 +185,14 @@ def _among_originals(sample: Sample) -> list[Box]:
         if not boxes or _depth(boxes) > 2 * c.BOXES_A_ROW:
             return []
         boxes = _needed(_regrown(sample, grid, boxes), sample)
+        if not boxes:
+            return []
         left, was = dependent_pairs(_ranks_within(sample, boxes, rng)), unexplained
         excess = np.zeros((sample.width,) * 2)
         excess[left.first, left.second] = left.excess
         unexplained = np.minimum(excess[pairs.first, pairs.second] / pairs.excess, 1).mean()
-        outside = sample.raw[_covers(boxes, sample).sum(axis=1) == 0]
+        # Rows in most of a box's intervals are its tails.
+        outside = sample.raw[np.all([box.inside.mean(axis=1) < 0.5 for box in boxes], axis=0)]
         if unexplained <= c.UNEXPLAINED and len(outside) >= c.FEWEST_ROWS:
             # A few groups that were missed show best among the rows that no box holds.
             left = dependent_pairs(random_ranks(outside, rng))

@@ -1,8 +1,9 @@
 """Groups in many columns: the slow modes of the neighbour graph, merged where they are one."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.graph import between, louvain, self_tuned
@@ -10,7 +11,7 @@ from sspc_spark.search.concise.grouping import Grouping, indicators, renumbered
 from sspc_spark.search.concise.points import as_points, filled
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.spectral import partition, slow_count, slow_modes
-from sspc_spark.search.concise.valleys import Border, blob_of
+from sspc_spark.search.concise.valleys import Blob, Border, blob_of
 
 _SPARE_MODES = 4  # the last few modes of a block converge poorly
 
@@ -22,9 +23,12 @@ def communities(sample: Sample, points: np.ndarray, count: int | None) -> Groupi
     modes = min(max(count or 0, start.shape[1]) + _SPARE_MODES, len(sample))
     start = np.c_[start, rng.normal(size=(len(sample), modes - start.shape[1]))]
     rates, vectors = slow_modes(graph, start, points if count else None)
-    labels = partition(rates, vectors, count or slow_count(rates, len(sample)))
+    # A row with blanks lies between the groups that it could be in, and so quickens every escape.
+    blur = 1 + c.BLANK_BLUR * np.isnan(sample.raw).mean()
+    labels = partition(rates, vectors, count or slow_count(rates / blur, len(sample)))
     if not count:
         is_coarse = sample.distinct[sample.is_number] < c.MANY_VALUES
+        is_coarse &= 2 * is_coarse.sum() < points.shape[1]  # where most are, none is the odd one
         labels = _without_cuts(points, is_coarse, graph, labels)
     return _in_pieces(graph, labels, rng)
 
@@ -58,25 +62,32 @@ def _without_cuts(
     value, so where it makes most of the difference, the others are asked.
     """
     while labels.max() > 1:
-        links = between(graph, labels).toarray()
-        volume, is_one = links.sum(axis=1), np.zeros(links.shape, bool)
+        links, merged = between(graph, labels).toarray(), np.arange(labels.max() + 1)
         blobs = [blob_of(points, line) for line in indicators(labels)]
-        for a, b in zip(*np.triu_indices(len(blobs), 1), strict=True):
-            one, other, kept = blobs[a], blobs[b], np.ones(points.shape[1], bool)
-            spread = np.diag(one.covariance) + np.diag(other.covariance) + 1e-300
-            gaps = (one.mean - other.mean) ** 2 / spread
-            if gaps.argmax() in np.flatnonzero(is_coarse) and gaps.max() > gaps.sum() / 2:
-                kept[gaps.argmax()] = False
-            elif links[a, b] < c.TOUCHING * min(volume[a], volume[b]):
-                continue
-            border = Border(points[:, kept], one.within(kept), other.within(kept))
-            is_flat = border.z(c.FLAT_DEPTH, wide_only=True) < -c.FLAT_Z
-            is_one[a, b] = is_flat or border.split_gain < -c.SPLIT_LOSS
-        count, merged = connected_components(is_one, directed=False)
-        if count in (1, len(blobs)):
+        leaks = links / np.minimum.outer(links.sum(axis=1), links.sum(axis=1))
+        is_free = np.ones(len(blobs), bool)
+        # Each merges once a round, so that a group between two others does not chain them.
+        for a, b in sorted(combinations(range(len(blobs)), 2), key=lambda pair: -leaks[pair]):
+            may_merge = is_free[a] and is_free[b] and len(set(merged)) > 2
+            if may_merge and _are_one(points, is_coarse, blobs[a], blobs[b], leaks[a, b]):
+                merged[b], is_free[[a, b]] = a, False
+        if is_free.all():
             break
-        labels = merged[labels]
+        labels = renumbered(merged)[labels]
     return labels
+
+
+def _are_one(
+    points: np.ndarray, is_coarse: np.ndarray, one: Blob, other: Blob, leak: float
+) -> bool:
+    spread = np.diag(one.covariance) + np.diag(other.covariance) + 1e-300
+    gaps, kept = (one.mean - other.mean) ** 2 / spread, np.ones(points.shape[1], bool)
+    if gaps.argmax() in np.flatnonzero(is_coarse) and gaps.max() > gaps.sum() / 2:
+        kept[gaps.argmax()] = False
+    elif leak < c.TOUCHING:
+        return False
+    border = Border(points[:, kept], one.within(kept), other.within(kept))
+    return border.z(c.FLAT_DEPTH, wide_only=True) < -c.FLAT_Z or border.split_gain < -c.SPLIT_LOSS
 
 
 def _in_pieces(graph: sparse.csr_array, labels: np.ndarray, rng: np.random.Generator) -> Grouping:

@@ -1,7 +1,7 @@
 """The constants that decide the concise search's answers, each with its reason.
 
-Those marked "set by trial" were chosen on public tables and generated ones; see
-docs/concise-search.md for how.
+Those marked "set by trial" were chosen on the public and generated tables that
+docs/benchmarks/concise.md names.
 """
 
 # The sample and the columns
@@ -19,7 +19,6 @@ COPY = 0.97  # the rank correlation of a near copy
 # One population, or more
 FALSE_ALARM = 0.005  # of each family of tests, after Bonferroni's correction
 COPULA_SLACK = 0.02  # nats a row in a pair; a t copula with 4 degrees of freedom is within it
-JOINT_SLACK = 0.03  # the same for tiles, which see more of the tails than a table of counts
 CLEAR_VALLEY = 4.0  # standard errors; the best cut of one population of 150 rows reaches 3
 
 # Few columns: tiles, and the valleys between them (set by trial)
@@ -35,16 +34,18 @@ PERSISTENCE = 0.3  # nats from the lower peak down to the saddle (Chazal et al. 
 NECK = 0.3  # of the narrower body's width
 CONVEX = 0.35  # the negentropy of a square
 WHOLE_DEPTH, WHOLE_Z = 0.6, 2.0  # a valley between whole convex bodies
+THREAD, THREAD_Z = 5, 5.0  # tiles so slender lie on a curve, where chance gaps are deep
 ARM_LINKS = 3  # fewer are strays
 
 # Many columns: the neighbour graph (set by trial)
 NEIGHBOURS = 0.45  # times the square root of the rows
 SPACING_NEIGHBOUR = 6  # a group needs more rows than this to stand apart
-LIGHT_DITHER, LIGHT_DITHER_OF_CATEGORIES = 0.3, 0.5  # of the column's own deviation
-DITHERINGS = 12
+LIGHT_DITHER, LIGHT_DITHER_OF_CATEGORIES = 0.25, 0.5  # of the column's own deviation
+DITHERINGS = 24
 SALIENCY_POWER = 0.25  # mild: a column that no other explains keeps half its weight
 ESCAPE_RATE = 0.035  # at 1,000 rows, a random walk stays in a group for about 30 steps
 RATE_WINDOW = 0.9  # in log rate: gaps within a factor of 2.5 of it compete
+BLANK_BLUR = 2.5  # a fifth of the cells blank makes the rates half as large again
 DIFFUSION_TIME = 1.5  # in lifetimes of the first mode that is not slow
 FAINT_LINKS = 0.03  # about the escape rate, so that they order groups but cut none
 TOUCHING = 0.005  # of the smaller group's links

@@ -9,7 +9,7 @@ from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.dependence import Pairs, originals, random_ranks
 from sspc_spark.search.concise.graph import nearest
 from sspc_spark.search.concise.points import filled, leading_components
-from sspc_spark.search.concise.sample import Sample
+from sspc_spark.search.concise.sample import Sample, column_quantiles
 from sspc_spark.search.concise.tiles import tile, tile_price
 from sspc_spark.search.concise.valleys import smoothed, valley_z
 
@@ -83,14 +83,18 @@ def _departs_in_a_pair(sample: Sample, pairs: np.ndarray) -> bool:
 
 def _departs_jointly(sample: Sample) -> bool:
     """Whether tiles beat one Gaussian on the leading components of the normal scores."""
-    raw, rng = sample.raw[: c.SAMPLE_ROWS // 3], sample.random()
+    # Ties broken at random would be a departure of their own, so columns full of them stay out.
+    low, lower, upper, high = column_quantiles(sample.raw, [0.01, 0.1, 0.9, 0.99])
+    raw, rng = sample.raw[: c.SAMPLE_ROWS // 3, (low < lower) & (upper < high)], sample.random()
+    if raw.shape[1] < 2:
+        return False
     scores = filled(np.where(np.isnan(raw), np.nan, ndtri(random_ranks(raw, rng).T)))
-    rows, width = len(scores), min(sample.width, c.FEW_COLUMNS)
+    rows, width = len(scores), min(raw.shape[1], c.FEW_COLUMNS)
     scores = leading_components(scores - scores.mean(axis=0), width) * np.sqrt(rows)
     tiles = tile(scores, nearest(scores, min(8, rows - 1))[0], rng)
     price = (len(tiles.weights) - 1) * tile_price(rows, width) / rows
     gain = tiles.log_density.mean() - price + width / 2 * np.log(2 * np.pi * np.e)
-    return gain > c.JOINT_SLACK * width * (width - 1) / 2
+    return gain > c.COPULA_SLACK * width * (width - 1) / 2
 
 
 def quantile_bins(line: np.ndarray, bins: int) -> np.ndarray:

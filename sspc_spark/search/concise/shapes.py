@@ -41,6 +41,8 @@ class _Merger:
         count = len(self.weights)
         blobs = [blob_of(points, line) for line in self.weights]
         self._volumes = np.array([_log_volume(blob) for blob in blobs])
+        axes = np.linalg.eigvalsh([blob.covariance for blob in blobs]) + 1e-12
+        self._slenderness = np.sqrt(np.abs(axes[:, -1] / axes[:, -2:][:, 0]))
         labels = np.r_[self.weights, [1 - self.weights.sum(axis=0)]].argmax(axis=0)
         links = between(linked(neighbours), labels).toarray()
         self.links = np.pad(links, (0, count))[:count, :count] * (1 - np.eye(count))
@@ -76,6 +78,11 @@ class _Merger:
         # Links that cross as freely as they cross the bodies' own waists speak against a valley.
         freedom = np.clip(4 * links / (one.width + other.width + 1) - 1, 0, 1)
         doubt = c.SHAPE_DOUBT * min(shape / c.SHAPELY, 1) + c.FREEDOM_DOUBT * freedom
+        is_thread = (
+            min(np.median(self._slenderness[body.tiles]) for body in (one, other)) > c.THREAD
+        )
+        if is_thread:
+            return self._valley[a, b] > c.THREAD_Z
         has_valley = self._valley[a, b] > c.VALLEY_Z + doubt
         persistence = min(one.peak, other.peak) - self._saddle[a, b]
         has_saddle = persistence > c.PERSISTENCE + 2 * min(shape, 3 * c.SHAPELY)
