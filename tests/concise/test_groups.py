@@ -189,3 +189,9 @@ def test_a_given_density_keeps_only_the_groups_that_have_it():
     assert len(SubspaceClustering().fit(values).clusters_) == 2
     (kept,) = SubspaceClustering(eps=0.3, tau=10, scale="none").fit(values).clusters_
     assert (kept.eps, kept.tau, kept.rows.max()) == (0.3, 10, 299)
+
+
+def test_the_turbofans_regimes_are_each_whole(shared):
+    table = pd.read_csv(shared / "data/sensors/turbofan.csv.gz").drop(columns=["engine", "cycle"])
+    for seed in range(4):
+        assert ari(table["altitude"].round(), labels(table, seed=seed)) == 1

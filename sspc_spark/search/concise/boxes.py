@@ -191,6 +191,8 @@ def _among_originals(sample: Sample) -> list[Box]:
         excess = np.zeros((sample.width,) * 2)
         excess[left.first, left.second] = left.excess
         unexplained = np.minimum(excess[pairs.first, pairs.second] / pairs.excess, 1).mean()
+        # Two groups in one box leave little beside what separate groups gave, but in many pairs.
+        unexplained = max(unexplained, (len(left.first) - 3) / len(pairs.first) / 4)
         # Rows in most of a box's intervals are its tails.
         outside = sample.raw[np.all([box.inside.mean(axis=1) < 0.5 for box in boxes], axis=0)]
         if unexplained <= c.UNEXPLAINED and len(outside) >= c.FEWEST_ROWS:
@@ -253,7 +255,7 @@ def _more_boxes(sample: Sample, grid: Grid, boxes: list[Box], pairs: Pairs) -> l
                 continue
             tried.add(box.rows.tobytes())
             seeds += [(rows, rows) for rows in box.hints]
-            if _independent_columns(sample, box, rng) >= max(2, len(box.columns) / 2):
+            if _has_independent_columns(sample, box, rng):
                 boxes.append(box)
                 grid.cover(grid.covered | (_covers([box], sample) > 0))
                 if _depth(boxes) > 2 * c.BOXES_A_ROW < _depth(boxes := _needed(boxes, sample)):
@@ -268,13 +270,14 @@ def _regrown(sample: Sample, grid: Grid, boxes: list[Box]) -> list[Box]:
     # The last group of a table has no other rows to stand out from, so the rest are a seed too.
     seeds = [*(box.rows for box in boxes), ~np.any([box.rows for box in boxes], axis=0)]
     again = (grid.grown(rows, everyone, loose_turns=0) for rows in seeds)
-    return [box for box in again if box and _independent_columns(sample, box, rng) >= 2]
+    return [box for box in again if box and _has_independent_columns(sample, box, rng)]
 
 
-def _independent_columns(sample: Sample, box: Box, rng: np.random.Generator) -> int:
-    """How many of a box's columns are, among its rows, no near copy of an earlier one."""
+def _has_independent_columns(sample: Sample, box: Box, rng: np.random.Generator) -> bool:
+    """Whether, among its rows, half of a box's columns do not closely follow an earlier one."""
     correlation = np.corrcoef(random_ranks(sample.raw[box.rows][:, box.columns], rng))
-    return int(np.count_nonzero(np.abs(np.triu(correlation, 1)).max(axis=0) < 0.6))
+    independent = np.count_nonzero(np.abs(np.triu(correlation, 1)).max(axis=0) < 0.6)
+    return bool(independent >= max(2, len(box.columns) / 2))
 
 
 def _crowded_windows(cells: np.ndarray, free: np.ndarray) -> list[np.ndarray]:

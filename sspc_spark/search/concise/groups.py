@@ -6,15 +6,15 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from sspc_spark.model.mixture.model import Group
-from sspc_spark.model.mixture.view import MixtureView
+from sspc_spark.model.mixture.view import MixtureView, log_sum
 from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.box_fitting import box_view
 from sspc_spark.search.concise.boxes import Box, find_boxes
 from sspc_spark.search.concise.communities import communities
 from sspc_spark.search.concise.describing import separations, telling_columns
-from sspc_spark.search.concise.fitting import fit_view, saving
-from sspc_spark.search.concise.grouping import Grouping, renumbered
-from sspc_spark.search.concise.points import as_points, filled
+from sspc_spark.search.concise.fitting import Cells, fit_pieces, fit_view, saving
+from sspc_spark.search.concise.grouping import Grouping, indicators, renumbered
+from sspc_spark.search.concise.points import as_points, filled, leading_components
 from sspc_spark.search.concise.population import departs_from_copula
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.shapes import shapes
@@ -58,10 +58,28 @@ def cut_into(sample: Sample, count: int) -> Fitted:
         if grouping.count == count:
             return _of_grouping(straight, filled(points), grouping)
     points = filled(as_points(sample, light=True))
-    everyone = Grouping(np.ones((1, len(sample))), np.array([0]))
-    return _of_grouping(
-        sample, points, communities(sample, points, count) if count > 1 else everyone
-    )
+    grouping = Grouping(np.ones((1, len(sample))), np.array([0]))
+    if count > 1:
+        grouping = communities(sample, points, count)
+    return _of_grouping(sample, points, _with_every_group(sample, grouping, count))
+
+
+def _with_every_group(sample: Sample, grouping: Grouping, count: int) -> Grouping:
+    """The model may give a group no row, if only dither set it apart. Another is then halved."""
+    cells, points = Cells.of(sample, fill=True), filled(as_points(sample, None))
+    for _ in range(2 * count):
+        joint = fit_pieces(cells, grouping.weights, c.FACTORS).log_joint(cells.numbers, cells.codes)
+        by_group = [log_sum(joint[:, grouping.group == at]) for at in range(grouping.count)]
+        labels = renumbered(np.argmax(by_group, axis=0))
+        if labels.max() + 1 == count:
+            break
+        spread = [np.var(points[labels == at], axis=0).sum() for at in range(labels.max() + 1)]
+        rows = np.flatnonzero(labels == np.argmax(spread * np.bincount(labels)))
+        side = leading_components(points[rows] - points[rows].mean(axis=0), 1)[:, 0] > 0
+        labels[rows[side]] = labels.max() + 1
+        held, pieces = np.unique(joint.argmax(axis=1) * count + labels, return_inverse=True)
+        grouping = Grouping(indicators(pieces), renumbered(held % count))
+    return grouping
 
 
 def _several(grouping: Grouping) -> Grouping:
