@@ -192,7 +192,7 @@ def _among_originals(sample: Sample) -> list[Box]:
         excess[left.first, left.second] = left.excess
         unexplained = np.minimum(excess[pairs.first, pairs.second] / pairs.excess, 1).mean()
         # Two groups in one box leave little beside what separate groups gave, but in many pairs.
-        unexplained = max(unexplained, (len(left.first) - 3) / len(pairs.first) / 4)
+        unexplained = max(unexplained, (len(left.first) - 3) / len(pairs.first) / 8)
         # Rows in most of a box's intervals are its tails.
         outside = sample.raw[np.all([box.inside.mean(axis=1) < 0.5 for box in boxes], axis=0)]
         if unexplained <= c.UNEXPLAINED and len(outside) >= c.FEWEST_ROWS:
