@@ -195,3 +195,13 @@ def test_the_turbofans_regimes_are_each_whole(shared):
     table = pd.read_csv(shared / "data/sensors/turbofan.csv.gz").drop(columns=["engine", "cycle"])
     for seed in range(4):
         assert ari(table["altitude"].round(), labels(table, seed=seed)) == 1
+
+
+@pytest.mark.parametrize(("columns", "share"), [(2, 0.05), (2, 0.5), (3, 0.05), (3, 0.85)])
+def test_a_lone_group_in_few_columns_is_told_from_the_noise(columns, share):
+    rng = np.random.default_rng(0)
+    values, size = rng.uniform(0, 100, (2000, 12)), int(2000 * share)
+    values[:size, :columns] = rng.normal(40, 1.5, (size, columns))
+    (cluster,) = SubspaceClustering().fit(values).clusters_
+    assert cluster.columns == tuple(range(columns))
+    assert ari(np.arange(2000) < size, np.isin(np.arange(2000), cluster.rows)) > 0.85

@@ -4,7 +4,7 @@ import numpy as np
 
 from sspc_spark.model.mixture.components import Components, joined
 from sspc_spark.model.mixture.view import MixtureView, log_sum
-from sspc_spark.search.concise.boxes import Box
+from sspc_spark.search.concise.box_growing import Box
 from sspc_spark.search.concise.fitting import Cells, as_view, background, calibrated, log_shares
 from sspc_spark.search.concise.sample import Sample
 

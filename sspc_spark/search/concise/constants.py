@@ -59,6 +59,7 @@ BOX_TRIES = 12  # seeds, and four more for each box found
 SEED_PAIRS = 300  # the most dependent; each round takes those that are still so
 MOST_BOXES = 100
 UNEXPLAINED = 0.04  # of the dependence, which the boxes' cut tails account for
+HEAVY_NOISE = 0.12  # of the rows: in few columns, more than the boxes' own tails
 BOXES_A_ROW = 1.5  # more overlap than this is a continuum described piece by piece
 ORDINARY_COLUMNS = 0.1  # of a box's, on average, for the boxes to be subspace groups at all
 

@@ -9,13 +9,14 @@ from sspc_spark.model.mixture.model import Group
 from sspc_spark.model.mixture.view import MixtureView, log_sum
 from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.box_fitting import box_view
-from sspc_spark.search.concise.boxes import Box, find_boxes
+from sspc_spark.search.concise.box_growing import Box
+from sspc_spark.search.concise.boxes import find_boxes
 from sspc_spark.search.concise.communities import communities
 from sspc_spark.search.concise.describing import separations, telling_columns
 from sspc_spark.search.concise.fitting import Cells, fit_pieces, fit_view, saving
 from sspc_spark.search.concise.grouping import Grouping, indicators, renumbered
 from sspc_spark.search.concise.points import as_points, filled, leading_components
-from sspc_spark.search.concise.population import departs_from_copula
+from sspc_spark.search.concise.population import departs_from_copula, has_modes
 from sspc_spark.search.concise.sample import Sample
 from sspc_spark.search.concise.shapes import shapes
 from sspc_spark.search.concise.valleys import Border, blob_of
@@ -37,12 +38,14 @@ def as_one(sample: Sample, factors: int = 0) -> Fitted:
 def find_groups(columns: Columns) -> Fitted:
     sample, straight = columns.sample, columns.sample.straightened()
     may_be_one = not (columns.has_modes or departs_from_copula(sample, columns.pairs))
-    if _is_tiled(points := as_points(straight)):
-        if may_be_one:
-            return as_one(sample, c.FACTORS)
-        return _of_grouping(straight, filled(points), _several(_tiled(straight, points)))
-    if not may_be_one and (boxes := find_boxes(straight)):
+    is_tiled = _is_tiled(points := as_points(straight))
+    if is_tiled and may_be_one:
+        return as_one(sample, c.FACTORS)
+    boxes = [] if may_be_one else find_boxes(straight)
+    if boxes and (not is_tiled or _lie_amid_noise(sample, boxes)):
         return _of_boxes(straight, boxes)
+    if is_tiled:
+        return _of_grouping(straight, filled(points), _several(_tiled(straight, points)))
     points = filled(as_points(sample, light=True))
     grouping = _several(communities(sample, points, None))
     if may_be_one and not _has_clear_valley(points, grouping):
@@ -56,7 +59,9 @@ def cut_into(sample: Sample, count: int) -> Fitted:
     if _is_tiled(points := as_points(straight)):
         grouping = _tiled(straight, points)
         if grouping.count == count:
-            return _of_grouping(straight, filled(points), grouping)
+            return _of_grouping(
+                straight, filled(points), _with_every_group(straight, grouping, count)
+            )
     points = filled(as_points(sample, light=True))
     grouping = Grouping(np.ones((1, len(sample))), np.array([0]))
     if count > 1:
@@ -83,11 +88,23 @@ def _with_every_group(sample: Sample, grouping: Grouping, count: int) -> Groupin
 
 
 def _several(grouping: Grouping) -> Grouping:
-    """Without groups of a few stray rows, and with none if only one is left."""
+    """Without groups of a few stray rows, and with none if one holds nearly all rows."""
     size = grouping.group_weights().sum(axis=1)
     is_kept = (size >= min(c.FEWEST_ROWS, size.sum() / 10))[grouping.group]
     kept = Grouping(grouping.weights[is_kept], renumbered(grouping.group[is_kept]))
-    return kept if kept.count > 1 else grouping.ungrouped()
+    is_amid_noise = size.sum() < (1 - c.MOST_NOISE / 2) * np.count_nonzero(grouping.weights.any(0))
+    return kept if kept.count > 1 or is_amid_noise else grouping.ungrouped()
+
+
+def _lie_amid_noise(sample: Sample, boxes: list[Box]) -> bool:
+    """Tiles follow shapes better, but they take a heavy background for one more group."""
+    rest = sample.raw.copy()
+    for box in boxes:
+        # A column is judged by the rows that the box's other intervals rule out, tails and all.
+        is_near = box.inside.sum(axis=1, keepdims=True) > box.inside
+        rest[:, box.columns] = np.where(is_near, np.nan, rest[:, box.columns])
+    noise = 1 - np.any([box.rows for box in boxes], axis=0).mean()
+    return bool(noise > c.HEAVY_NOISE and not has_modes(sample.with_rows(rest)).any())
 
 
 def _is_tiled(points: np.ndarray) -> bool:

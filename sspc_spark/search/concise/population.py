@@ -33,6 +33,8 @@ def has_modes(sample: Sample) -> np.ndarray:
 def _histogram(line: np.ndarray, transform: Transform) -> np.ndarray:
     """On the transformed scale, with each value spread over the step that it was rounded to."""
     held, times = np.unique(line[line == line], return_counts=True)
+    if len(held) < c.MANY_VALUES:
+        return np.zeros(_GRID)
     # A running median takes out the spikes of zeros, caps and round numbers.
     times = np.minimum(times, _running_median(times, (2, 2)))
     reach = _running_median(np.diff(held), (3, 2)) / 2

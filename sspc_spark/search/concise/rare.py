@@ -23,7 +23,7 @@ from sspc_spark.model.mixture.model import MixtureModel
 from sspc_spark.model.mixture.transform import Transform
 from sspc_spark.model.mixture.view import MixtureView
 from sspc_spark.search.concise import constants as c
-from sspc_spark.search.concise.boxes import Grid
+from sspc_spark.search.concise.box_growing import Grid
 from sspc_spark.search.concise.graph import nearest
 from sspc_spark.search.concise.sample import Sample, column_quantiles
 

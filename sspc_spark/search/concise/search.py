@@ -80,6 +80,8 @@ def _free(sample: Sample, notes: list[str]) -> list[Fitted]:
     for columns in views:
         check_time()
         fitted.append(find_groups(columns))
+        if len(fitted[-1].groups) == c.MOST_BOXES:
+            notes.append(f"The search stopped at its limit of {c.MOST_BOXES} groups in one view.")
     return fitted
 
 
