@@ -6,24 +6,11 @@ python -m benchmarks.partitioned_concise FOLDER [--rows N ...]
 import argparse
 from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
-
-from benchmarks.generators import Group, planted
+from benchmarks.concise_command import stored_clusters
+from benchmarks.generators import planted
 from benchmarks.harness import print_header, print_row
 from benchmarks.partitioned_runs import run_partitioned, write_values
 from sspc_spark.measures.score import score_clusters
-
-
-def stored_clusters(run: Path) -> list[Group]:
-    members = pq.read_table(run / "members", columns=["id", "cluster"])
-    ids, numbers = members["id"].to_numpy(), members["cluster"].to_numpy()
-    return [
-        Group(
-            tuple(int(name[1:]) for name in one["columns"]), np.sort(ids[numbers == one["cluster"]])
-        )
-        for one in pq.read_table(run / "clusters").to_pylist()
-    ]
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""A small file through the whole command, beside a bare Spark session with one Python task.
+"""A small file through the whole command, beside a script of pandas and k-means.
 
 Compilation is timed apart, as the first run with an empty kernel cache.
 """
@@ -11,15 +11,16 @@ from pathlib import Path
 
 from benchmarks.harness import SHARED_DATA, SSPC, measure_command, print_header, print_row
 
-SESSION = (
-    "from pyspark.sql import SparkSession;"
-    "spark = SparkSession.builder.master('local[*]').config('spark.ui.enabled', 'false')"
-    ".getOrCreate();"
-)
-BARE = {
-    "RDD": SESSION + "spark.sparkContext.parallelize([1], 1).map(abs).collect(); spark.stop()",
-    "Arrow": SESSION + "spark.range(1).mapInArrow(lambda b: b, 'id long').collect(); spark.stop()",
-}
+K_MEANS = """
+import sys
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
+
+table = pd.read_csv(sys.argv[1])
+table["cluster"] = KMeans(6).fit_predict(scale(table.drop(columns="label")))
+table.to_csv(sys.argv[2])
+"""
 GLASS = [SHARED_DATA / "opensubspace/glass.csv", "--label", "label"]
 JOBS = {
     "concise": ["cluster", *GLASS],
@@ -35,16 +36,15 @@ def median_seconds(command: list, env: dict[str, str] | None = None) -> float:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"PYSPARK_PYTHON": sys.executable}
-        bare = {name: median_seconds([sys.executable, "-c", c], env) for name, c in BARE.items()}
-        print(", ".join(f"bare session, {name} task: {s:.1f} s" for name, s in bare.items()))
-        print_header("job", "first run, s", "later runs, s", "× bare RDD", "× bare Arrow")
+        peer = median_seconds([sys.executable, "-c", K_MEANS, GLASS[0], Path(folder, "out.csv")])
+        print(f"pandas and k-means: {peer:.2f} s")
+        print_header("job", "first run, s", "later runs, s", "against the script")
         for name, words in JOBS.items():
             command = [*SSPC, *words, "--output", Path(folder, "run"), "--overwrite"]
-            fresh = env | {"NUMBA_CACHE_DIR": str(Path(folder, name))}
+            fresh = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, name))}
             first = measure_command(command, fresh).seconds
             later = median_seconds(command, fresh)
-            print_row(name, first, later, *(later / seconds for seconds in bare.values()))
+            print_row(name, first, later, later / peer)
 
 
 if __name__ == "__main__":
