@@ -28,7 +28,8 @@ def test_spreadsheet(follow, tmp_path):
     spreadsheet.write(tmp_path, rows=1500)
     summary, e4sc = follow("customers.csv", "--id", "Customer", "--csv")
     assert e4sc > 0.85
-    for fact in ("a row counter", "Joined", "Town", "Tax rate", "Branch code"):
+    # Town is a category, and so one of the ten features.
+    for fact in ("10 columns", "a row counter", "Joined", "Tax rate", "Branch code"):
         assert fact in summary
     given = (tmp_path / "customers.csv").read_text("utf-8-sig").splitlines()[2:]
     written = (tmp_path / "run/clustered.csv").read_text("utf-8-sig").splitlines()
