@@ -77,6 +77,13 @@ def test_one_population_is_not_cut_up():
     assert sum(labels(table).max() >= 0 for table in tables) <= 1
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_rounded_values_make_no_rare_group(seed):
+    rng = np.random.default_rng(40_000 + seed)
+    tied = rng.normal(size=(40_000, 12)) @ rng.normal(size=(12, 12)) / 12**0.5
+    assert labels(np.round(2 * tied)).max() == -1
+
+
 @pytest.mark.parametrize(
     "kind", ["planted", "densities", "overlapping", "extremes", "survey", "mixed", "rings", "wide"]
 )

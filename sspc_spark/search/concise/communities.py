@@ -18,7 +18,10 @@ _SPARE_MODES = 4  # the last few modes of a block converge poorly
 
 def communities(sample: Sample, points: np.ndarray, count: int | None) -> Grouping:
     """`count` groups, or as many as there are. `points` is rows × columns, complete."""
-    rng, graph = sample.random(), _neighbour_graph(sample, points)
+    rng, graph = (
+        sample.random(),
+        _neighbour_graph(sample, points, c.TOLD_DITHER if count else c.LIGHT_DITHER),
+    )
     start = indicators(louvain(graph, rng)).T
     modes = min(max(count or 0, start.shape[1]) + _SPARE_MODES, len(sample))
     start = np.c_[start, rng.normal(size=(len(sample), modes - start.shape[1]))]
@@ -33,14 +36,14 @@ def communities(sample: Sample, points: np.ndarray, count: int | None) -> Groupi
     return _in_pieces(graph, labels, rng)
 
 
-def _neighbour_graph(sample: Sample, points: np.ndarray) -> sparse.csr_array:
+def _neighbour_graph(sample: Sample, points: np.ndarray, light: float) -> sparse.csr_array:
     """The sum over several ditherings, where a column is so coarse that one would decide."""
     count = min(max(8, round(c.NEIGHBOURS * len(sample) ** 0.5)), len(sample) - 1)
     saliency = _saliency(points)
     graph = self_tuned(points * saliency, count)
     if sample.distinct.min() < c.MANY_VALUES:
         for stream in range(1, min(c.SAMPLE_ROWS // len(sample), c.DITHERINGS)):
-            graph += self_tuned(filled(as_points(sample, stream, light=True)) * saliency, count)
+            graph += self_tuned(filled(as_points(sample, stream, light)) * saliency, count)
     return graph
 
 

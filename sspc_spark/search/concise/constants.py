@@ -19,6 +19,7 @@ COPY = 0.97  # the rank correlation of a near copy
 # One population, or more
 FALSE_ALARM = 0.005  # of each family of tests, after Bonferroni's correction
 COPULA_SLACK = 0.02  # nats a row in a pair; a t copula with 4 degrees of freedom is within it
+TILES_APART = 0.2  # of a column's variance: between the tiles' means, and within the tightest
 CLEAR_VALLEY = 4.0  # standard errors; the best cut of one population of 150 rows reaches 3
 
 # Few columns: tiles, and the valleys between them (set by trial)
@@ -41,6 +42,7 @@ ARM_LINKS = 3  # fewer are strays
 NEIGHBOURS = 0.45  # times the square root of the rows
 SPACING_NEIGHBOUR = 6  # a group needs more rows than this to stand apart
 LIGHT_DITHER, LIGHT_DITHER_OF_CATEGORIES = 0.25, 0.5  # of the column's own deviation
+TOLD_DITHER = 0.6  # more with --clusters, or the rows that share a rare value use a cluster up
 DITHERINGS = 24
 SALIENCY_POWER = 0.25  # mild: a column that no other explains keeps half its weight
 ESCAPE_RATE = 0.035  # at 1,000 rows, a random walk stays in a group for about 30 steps
@@ -60,6 +62,7 @@ SEED_PAIRS = 300  # the most dependent; each round takes those that are still so
 MOST_BOXES = 100
 UNEXPLAINED = 0.04  # of the dependence, which the boxes' cut tails account for
 HEAVY_NOISE = 0.12  # of the rows: in few columns, more than the boxes' own tails
+DECISIVE = 3.0  # nats a member, or odds of 20 to 1; vaguer groups are the graph's to find
 BOXES_A_ROW = 1.5  # more overlap than this is a continuum described piece by piece
 ORDINARY_COLUMNS = 0.1  # of a box's, on average, for the boxes to be subspace groups at all
 

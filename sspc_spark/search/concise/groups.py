@@ -42,11 +42,13 @@ def find_groups(columns: Columns) -> Fitted:
     if is_tiled and may_be_one:
         return as_one(sample, c.FACTORS)
     boxes = [] if may_be_one else find_boxes(straight)
-    if boxes and (not is_tiled or _lie_amid_noise(sample, boxes)):
+    if boxes and (_lie_amid_noise(sample, boxes) if is_tiled else _are_decisive(boxes)):
         return _of_boxes(straight, boxes)
     if is_tiled:
-        return _of_grouping(straight, filled(points), _several(_tiled(straight, points)))
-    points = filled(as_points(sample, light=True))
+        return _of_grouping(
+            straight, filled(points), _several(_tiled(straight, points), columns.has_modes)
+        )
+    points = filled(as_points(sample, light=c.LIGHT_DITHER))
     grouping = _several(communities(sample, points, None))
     if may_be_one and not _has_clear_valley(points, grouping):
         grouping = grouping.ungrouped()
@@ -62,7 +64,7 @@ def cut_into(sample: Sample, count: int) -> Fitted:
             return _of_grouping(
                 straight, filled(points), _with_every_group(straight, grouping, count)
             )
-    points = filled(as_points(sample, light=True))
+    points = filled(as_points(sample, light=c.TOLD_DITHER))
     grouping = Grouping(np.ones((1, len(sample))), np.array([0]))
     if count > 1:
         grouping = communities(sample, points, count)
@@ -87,13 +89,17 @@ def _with_every_group(sample: Sample, grouping: Grouping, count: int) -> Groupin
     return grouping
 
 
-def _several(grouping: Grouping) -> Grouping:
+def _several(grouping: Grouping, may_be_alone: bool = False) -> Grouping:
     """Without groups of a few stray rows, and with none if one holds nearly all rows."""
     size = grouping.group_weights().sum(axis=1)
     is_kept = (size >= min(c.FEWEST_ROWS, size.sum() / 10))[grouping.group]
     kept = Grouping(grouping.weights[is_kept], renumbered(grouping.group[is_kept]))
     is_amid_noise = size.sum() < (1 - c.MOST_NOISE / 2) * np.count_nonzero(grouping.weights.any(0))
-    return kept if kept.count > 1 or is_amid_noise else grouping.ungrouped()
+    return kept if kept.count > 1 or (may_be_alone and is_amid_noise) else grouping.ungrouped()
+
+
+def _are_decisive(boxes: list[Box]) -> bool:
+    return sum(box.gain - c.DECISIVE * box.rows.sum() for box in boxes) > 0
 
 
 def _lie_amid_noise(sample: Sample, boxes: list[Box]) -> bool:

@@ -6,17 +6,17 @@ from sspc_spark.search.concise import constants as c
 from sspc_spark.search.concise.sample import Sample
 
 
-def as_points(sample: Sample, stream: int | None = 0, light: bool = False) -> np.ndarray:
+def as_points(sample: Sample, stream: int | None = 0, light: float = 0) -> np.ndarray:
     """Numbers, then indicators of the categories, dithered by `stream`. Blanks stay NaN.
 
-    A full dither closes the gaps between a column's values. A `light` one only blurs them, so
-    that a nearly constant column is not nearly all noise.
+    A full dither closes the gaps between a column's values. A `light` one, of that share of a
+    number's deviation, only blurs them, so that a nearly constant column is not nearly all noise.
     """
     rng, exact = sample.random(1000 + (stream or 0)), sample.numbers(None)
     noise = sample.numbers(stream) - exact
     if light:
         spread, blur = (np.sqrt(np.nansum(part**2, axis=0) + 1e-300) for part in (exact, noise))
-        noise *= np.minimum(1, c.LIGHT_DITHER * spread / blur)
+        noise *= np.minimum(1, light * spread / blur)
     parts = [exact + noise]
     for line in sample.codes().T:
         held = np.unique(line[line >= 0])

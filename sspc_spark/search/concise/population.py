@@ -96,7 +96,12 @@ def _departs_jointly(sample: Sample) -> bool:
     tiles = tile(scores, nearest(scores, min(8, rows - 1))[0], rng)
     price = (len(tiles.weights) - 1) * tile_price(rows, width) / rows
     gain = tiles.log_density.mean() - price + width / 2 * np.log(2 * np.pi * np.e)
-    return gain > c.COPULA_SLACK * width * (width - 1) / 2
+    size = tiles.weights.sum(axis=1)
+    apart = ((tiles.weights @ scores / size[:, None]) ** 2).sum(axis=1)
+    spread = (tiles.weights @ (scores**2).sum(axis=1) / size - apart) / width
+    # Broad tiles around one centre are only heavy tails.
+    is_tails = apart @ size / rows < c.TILES_APART < spread.min()
+    return not is_tails and gain > c.COPULA_SLACK * width * (width - 1) / 2
 
 
 def quantile_bins(line: np.ndarray, bins: int) -> np.ndarray:

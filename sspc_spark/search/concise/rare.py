@@ -197,8 +197,13 @@ def _knots_among(suspects: np.ndarray, sample: Sample) -> Iterator[Knot]:
 
     def knot(rows: np.ndarray, columns: np.ndarray) -> Knot:
         low, mean, high = column_quantiles(numbers[np.ix_(rows, columns)], [0.16, 0.5, 0.84])
-        deviation = np.maximum((high - low) / 2, 1e-6)
-        return Knot(sample.features[columns], sample.transform.of(columns), mean, deviation)
+        # Wide enough for its sides to hold the next values, where they were rounded.
+        own, step = sample.transform.of(columns), sample.step[:, columns].max(axis=0)
+        below, above = own.apply(
+            column_quantiles(values[np.ix_(rows, columns)], [0.5]) + [-step, step]
+        )
+        deviation = np.maximum((high - low) / 2, np.abs(above - below) / 6 + 1e-6)
+        return Knot(sample.features[columns], own, mean, deviation)
 
     # The densest spot in all columns at once, widened until it holds its own tails.
     near, squares = nearest(np.nan_to_num(numbers[free]), min(c.KNOT_SEED, len(suspects) - 1))
