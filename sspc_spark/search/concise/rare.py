@@ -200,7 +200,7 @@ def _knots_among(suspects: np.ndarray, sample: Sample) -> Iterator[Knot]:
         # Wide enough for its sides to hold the next values, where they were rounded.
         own, step = sample.transform.of(columns), sample.step[:, columns].max(axis=0)
         below, above = own.apply(
-            column_quantiles(values[np.ix_(rows, columns)], [0.5]) + [-step, step]
+            column_quantiles(values[np.ix_(rows, columns)], [0.5]) + np.array([-step, step])
         )
         deviation = np.maximum((high - low) / 2, np.abs(above - below) / 6 + 1e-6)
         return Knot(sample.features[columns], own, mean, deviation)
