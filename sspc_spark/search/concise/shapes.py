@@ -90,8 +90,9 @@ class _Merger:
         if has_valley or has_saddle or has_neck:
             return True
         # Convex bodies can also be compared whole, with all their rows as evidence.
-        whole = Border(self.points, one.blob, other.blob)
-        return shape < c.CONVEX and whole.z(c.WHOLE_DEPTH) > c.WHOLE_Z
+        if shape >= c.CONVEX:
+            return False
+        return Border(self.points, one.blob, other.blob).z(c.WHOLE_DEPTH) > c.WHOLE_Z
 
     def _merge(self, a: int, b: int) -> None:
         one, other = self._bodies[a], self._bodies.pop(b)
